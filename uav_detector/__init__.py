@@ -1,0 +1,1 @@
+"""Tiny-object detection with known and unknown sub-classes, for drones."""

@@ -1,0 +1,43 @@
+"""Detections drawn on their frame."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from uav_detector.perception import boxes
+from uav_detector.perception.labels import is_unknown, subclass_of
+
+KNOWN, UNKNOWN, UNJUDGED = (120, 230, 70), (40, 40, 255), (255, 220, 120)  # BGR
+_CLEARANCE = 2  # pixels between an object and its outline, so that a tiny one stays visible
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def annotate(image: np.ndarray, xywh: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return a copy with unknowns in red, known sub-classes in green and the rest in blue."""
+    drawn = image.copy()
+    zoom = max(1.0, max(image.shape) / 1400)
+    # Unknowns are drawn last, so that nothing covers them.
+    for row in np.argsort([is_unknown(label) for label in labels], kind="stable"):
+        label, (x, y, w, h) = str(labels[row]), xywh[row]
+        unknown, name = is_unknown(label), subclass_of(label)
+        colour = UNKNOWN if unknown else KNOWN if name else UNJUDGED
+        low = (round(x) - _CLEARANCE, round(y) - _CLEARANCE)
+        high = (round(x + w) + _CLEARANCE, round(y + h) + _CLEARANCE)
+        cv2.rectangle(drawn, low, high, colour, round(zoom * (2 if unknown else 1)))
+        if unknown or (name and boxes.sizes(xywh[row]) >= 24 * zoom):
+            caption(drawn, label if unknown else name, low, colour, 0.42 * zoom)
+    return drawn
+
+
+def caption(
+    image: np.ndarray, text: str, xy: tuple[int, int], colour: tuple[int, int, int], size: float
+) -> None:
+    """Write text on a dark strip that ends above `xy`, kept inside the picture."""
+    (width, height), descent = cv2.getTextSize(text, _FONT, size, 1)
+    x, y = max(0, min(xy[0], image.shape[1] - width)), max(xy[1] - descent, height + 1)
+    cv2.rectangle(
+        image, (x, y - height - 1), (x + width, y + descent - 1), (24, 24, 24), cv2.FILLED
+    )
+    ink = tuple(min(255, value + 60) for value in colour)
+    cv2.putText(image, text, (x, y), _FONT, size, ink, 1, cv2.LINE_AA)

@@ -1,0 +1,42 @@
+"""Built engines on disk."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from uav_detector.storage import replacing
+
+_DIGEST_BYTES = 32
+
+
+class CacheEntry:
+    """The place of one engine. `key` must hold everything that the engine depends on."""
+
+    def __init__(self, *key: object) -> None:
+        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        self.path = root / "uav_detector" / f"{name}.engine"
+
+    def read(self) -> bytes | None:
+        """Return the engine, unless it is missing or damaged."""
+        stored = self.path.read_bytes() if self.path.is_file() else b""
+        digest, plan = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        return plan if hashlib.sha256(plan).digest() == digest else None
+
+    def write(self, plan: bytes) -> None:
+        """Store the engine atomically."""
+        with replacing(self.path) as scratch:
+            scratch.write_bytes(hashlib.sha256(plan).digest() + plan)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait until no other process builds this engine. The lock dies with its holder."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield

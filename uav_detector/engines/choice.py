@@ -1,0 +1,43 @@
+"""Choosing a runtime."""
+
+from __future__ import annotations
+
+import logging
+from importlib.util import find_spec
+
+from uav_detector.engines.model_file import read_model
+from uav_detector.errors import EngineError
+from uav_detector.perception.engine import Engine
+from uav_detector.perception.settings import ModelSettings
+from uav_detector.shipped import model_path
+
+_log = logging.getLogger(__name__)
+
+
+def open_engine(settings: ModelSettings, one_size: bool = False) -> Engine:
+    """Load the model. Where TensorRT is installed but broken, that is an error.
+
+    With `one_size`, TensorRT keeps its first input size: in flight, frames of another shape are
+    fitted into that rather than wait for a build.
+    """
+    model = read_model(model_path(settings.model))
+    name = settings.engine
+    if name == "auto":
+        name = "tensorrt" if find_spec("tensorrt") else "onnxruntime"
+    engine: Engine
+    try:
+        if name == "tensorrt":
+            from uav_detector.engines.tensorrt_engine import TensorRtEngine
+
+            engine = TensorRtEngine(model, one_size)
+        else:
+            from uav_detector.engines.onnx_engine import OnnxEngine
+
+            engine = OnnxEngine(model)
+    except (ImportError, OSError) as error:
+        needs = "TensorRT and pycuda" if name == "tensorrt" else "onnxruntime"
+        raise EngineError(
+            f"the {name} engine cannot load ({error}); install {needs}, or choose another engine"
+        ) from error
+    _log.info("Running %s on %s", model.info.architecture, engine.name)
+    return engine

@@ -1,0 +1,62 @@
+"""Rewriting the exported graph for TensorRT."""
+
+from __future__ import annotations
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from uav_detector.engines.model_file import IMAGE
+
+# Nodes whose names begin so may run in FP16. The rest rank candidates, form sampling positions and
+# normalise embeddings, which FP16 would spoil.
+HALF_SCOPE = "/trunk/"
+
+
+def with_input_size(content: bytes, input_wh: tuple[int, int]) -> onnx.ModelProto:
+    """Return the model with a static input size."""
+    model = onnx.load_model_from_string(content)
+    image = next(value for value in model.graph.input if value.name == IMAGE)
+    _, height, width, _ = image.type.tensor_type.shape.dim
+    width.dim_value, height.dim_value = input_wh
+    del model.graph.value_info[:]
+    return model
+
+
+def with_half_trunk(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Return the model with its trunk written in FP16, for builders that have no FP16 flag."""
+    model = onnx.shape_inference.infer_shapes(model)
+    graph = model.graph
+    floats = {v.name for v in graph.value_info if v.type.tensor_type.elem_type == TensorProto.FLOAT}
+    weights = {w.name: w for w in graph.initializer if w.data_type == TensorProto.FLOAT}
+    half: set[str] = set()
+    converted: dict[str, str] = {}
+    nodes: list[onnx.NodeProto] = []
+
+    def convert(name: str) -> str:
+        if name not in converted:
+            converted[name] = new = f"{name}:converted"
+            if name in weights:
+                values = numpy_helper.to_array(weights[name]).astype(np.float16)
+                graph.initializer.append(numpy_helper.from_array(values, new))
+            else:
+                to = TensorProto.FLOAT if name in half else TensorProto.FLOAT16
+                nodes.append(helper.make_node("Cast", [name], [new], new, to=to))
+        return converted[name]
+
+    for node in graph.node:
+        in_half = node.name.startswith(HALF_SCOPE) and node.op_type not in ("Constant", "Cast")
+        # Resize's later inputs are its scales, which ONNX wants in FP32.
+        for index, name in enumerate(node.input[:1] if node.op_type == "Resize" else node.input):
+            if (name in floats or name in weights) and (name in half) != in_half:
+                node.input[index] = convert(name)
+        if in_half:
+            half.update(floats.intersection(node.output))
+        nodes.append(node)
+
+    used = {name for node in nodes for name in node.input}
+    kept = [weight for weight in graph.initializer if weight.name in used]
+    rewritten = helper.make_graph(nodes, graph.name, graph.input, graph.output, kept)
+    return helper.make_model(
+        rewritten, opset_imports=model.opset_import, ir_version=model.ir_version
+    )

@@ -1,0 +1,89 @@
+"""The model file: an ONNX graph that carries its own description."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from uav_detector.errors import UserError
+from uav_detector.perception.engine import ModelInfo, Outputs
+from uav_detector.storage import replacing
+
+FORMAT_VERSION = 1
+IMAGE, BOXES = "image", "boxes"  # the graph's inputs
+_METADATA_KEY = "uav_detector"
+_REMEDY = "make one with `uav-detector export`"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model as it is on disk."""
+
+    path: Path
+    content: bytes
+    info: ModelInfo
+
+
+def write_model(path: Path, model: onnx.ModelProto, info: ModelInfo) -> None:
+    """Store `info` in the model and write it atomically."""
+    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(info)})
+    onnx.helper.set_model_props(model, {_METADATA_KEY: text})
+    with replacing(path) as scratch:
+        scratch.write_bytes(model.SerializeToString())
+
+
+def read_model(path: Path) -> ModelFile:
+    """Read a model and check that it is one of ours."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such model file; check the path or {_REMEDY}")
+    content = path.read_bytes()
+    try:
+        model = onnx.load_model_from_string(content)
+        metadata = json.loads({p.key: p.value for p in model.metadata_props}[_METADATA_KEY])
+        version = metadata["format_version"]
+    except (DecodeError, KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged or not a uav_detector model; {_REMEDY}") from error
+    if version != FORMAT_VERSION:
+        raise UserError(
+            f"{path} has model format {version} and this release reads {FORMAT_VERSION}; "
+            "upgrade uav_detector"
+        )
+    if tuple(output.name for output in model.graph.output) != Outputs._fields:
+        raise UserError(f"{path} lacks the outputs of a uav_detector model; {_REMEDY}")
+    info = parse_info(metadata, path)
+    if not re.fullmatch("[0-9a-f]{16}", info.fingerprint):
+        raise UserError(f"{path} has no embedder fingerprint; {_REMEDY}")
+    return ModelFile(path, content, info)
+
+
+def parse_info(metadata: Any, path: Path) -> ModelInfo:
+    """Check and convert the metadata, as JSON gives it, that was found in `path`."""
+    damaged = UserError(f"{path} has damaged model metadata; {_REMEDY}")
+    try:
+        info = ModelInfo(
+            architecture=str(metadata["architecture"]),
+            classes=tuple(map(str, metadata["classes"])),
+            strides=tuple(map(int, metadata["strides"])),
+            anchors=tuple((float(w), float(h)) for w, h in metadata["anchors"]),
+            mmpw_c=float(metadata["mmpw_c"]),
+            long_side=int(metadata["long_side"]),
+            trained_clips=tuple(map(str, metadata["trained_clips"])),
+            fingerprint=str(metadata["fingerprint"]),
+        )
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        raise damaged from error
+    lengths = (info.mmpw_c, info.long_side, *info.strides, *(s for a in info.anchors for s in a))
+    if not (
+        info.classes
+        and len(info.anchors) == len(info.strides) > 0
+        and all(0 < length < math.inf for length in lengths)
+    ):
+        raise damaged
+    return info

@@ -1,0 +1,85 @@
+"""From ONNX to a serialised FP16 engine, on TensorRT 8.5 to 11.
+
+`trt` is the `tensorrt` module. It reports failure by `None` or `False`, and says why in its log.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+from uav_detector.engines.graph import HALF_SCOPE, with_half_trunk, with_input_size
+from uav_detector.errors import EngineError
+
+_WORKSPACE_BYTES = 1 << 30  # the Xavier NX's 8 GB are shared with everything else
+
+
+class Log:
+    """A TensorRT logger whose latest errors go into our exceptions."""
+
+    def __init__(self, trt: Any) -> None:
+        errors: deque[str] = deque(maxlen=4)
+
+        class Keeper(trt.ILogger):
+            def log(self, severity: Any, message: str) -> None:
+                if int(severity) <= int(trt.ILogger.Severity.ERROR):
+                    errors.append(" ".join(message.split()))
+
+        self._errors = errors
+        self.logger = Keeper()
+
+    def failure(self, action: str, *details: str) -> EngineError:
+        """Return the error to raise when TensorRT could not do `action`."""
+        reasons = "; ".join([*details, *self._errors]) or "it gave no reason"
+        self._errors.clear()
+        return EngineError(
+            f"TensorRT could not {action} ({reasons}); check the GPU and its free memory, "
+            "or choose the onnxruntime engine"
+        )
+
+
+def new_builder(trt: Any, log: Log) -> tuple[Any, Any]:
+    """Return a builder and its configuration."""
+    try:
+        builder = trt.Builder(log.logger)
+    except TypeError as error:  # how the bindings report a null builder
+        raise log.failure("start") from error
+    config = builder.create_builder_config()
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
+    return builder, config
+
+
+def build_plan(
+    trt: Any, log: Log, builder: Any, config: Any, content: bytes, input_wh: tuple[int, int]
+) -> bytes:
+    """Return the serialised engine of a model at one input size."""
+    model = with_input_size(content, input_wh)
+    has_half_flag = hasattr(trt.BuilderFlag, "FP16")
+    if not has_half_flag:
+        model = with_half_trunk(model)
+    explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
+    network = builder.create_network(0 if explicit_batch is None else 1 << int(explicit_batch))
+    parser = trt.OnnxParser(network, log.logger)
+    if not parser.parse(model.SerializeToString()):
+        reasons = (parser.get_error(index).desc() for index in range(parser.num_errors))
+        raise log.failure("parse the model", *reasons)
+    if has_half_flag:
+        config.set_flag(trt.BuilderFlag.FP16)
+        config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
+        _pin_full_precision(trt, network)
+    plan = builder.build_serialized_network(network, config)
+    if plan is None:
+        raise log.failure("build the engine")
+    return bytes(plan)
+
+
+def _pin_full_precision(trt: Any, network: Any) -> None:
+    """Pin each float layer outside the trunk. Constants and integer layers take no precision."""
+    for index in range(network.num_layers):
+        layer = network.get_layer(index)
+        if layer.name.startswith(HALF_SCOPE) or not layer.num_inputs:
+            continue
+        ends = (layer.get_input(0), layer.get_output(0))
+        if all(end is not None and end.dtype == trt.DataType.FLOAT for end in ends):
+            layer.precision = trt.DataType.FLOAT
+            layer.set_output_type(0, trt.DataType.FLOAT)

@@ -1,0 +1,141 @@
+"""TensorRT with pycuda."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pycuda.driver as cuda
+import tensorrt as trt
+
+from uav_detector.engines.cache import CacheEntry
+from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
+from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder
+from uav_detector.errors import EngineError
+from uav_detector.perception.engine import Outputs
+
+_OLDEST = (8, 5)
+# `trt.nptype` raises on TensorRT 8.5 with NumPy 1.24.
+_NUMPY_TYPES = {"FLOAT": np.float32, "INT32": np.int32, "UINT8": np.uint8}
+_log = logging.getLogger(__name__)
+
+
+class _Buffer(NamedTuple):
+    host: np.ndarray  # page-locked
+    device: Any
+
+
+class TensorRtEngine:
+    """Builds and caches an FP16 engine for each input size. Any one thread at a time may use it."""
+
+    def __init__(self, model: ModelFile, one_size: bool) -> None:
+        if tuple(int(part) for part in trt.__version__.split(".")[:2]) < _OLDEST:
+            raise EngineError(f"TensorRT {trt.__version__} is too old; install 8.5 or later")
+        self.info = model.info
+        self._model, self._one_size = model, one_size
+        self._size: tuple[int, int] | None = None
+        self._buffers: dict[str, _Buffer] = {}
+        self._engine: Any = None
+        self._execution: Any = None
+        self._log = Log(trt)
+        with _cuda_errors():
+            cuda.init()
+            device = cuda.Device(0)
+            self._gpu = (device.name(), device.compute_capability())
+            # TensorRT works in the primary context; `pycuda.autoinit` would make another.
+            self._context = device.retain_primary_context()
+        self.name = f"TensorRT {trt.__version__} (FP16, {self._gpu[0]})"
+        with self._current():
+            self._stream = cuda.Stream()
+            try:
+                self._runtime = trt.Runtime(self._log.logger)
+            except TypeError as error:  # how the bindings report a null runtime
+                raise self._log.failure("start") from error
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        """Push the context for this thread. One left pushed would abort the process at exit."""
+        with _cuda_errors():
+            self._context.push()
+            try:
+                yield
+            finally:
+                self._context.pop()
+
+    def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
+        """See `Engine.prepare`."""
+        if self._size is None or (input_wh != self._size and not self._one_size):
+            with self._current():
+                self._unload()
+                self._engine = self._load(input_wh)
+                self._bind()
+            self._size = input_wh
+        return self._size
+
+    def _load(self, input_wh: tuple[int, int]) -> Any:
+        content = self._model.content
+        digest = hashlib.sha256(content).hexdigest()
+        entry = CacheEntry(digest, input_wh, "fp16", trt.__version__, self._gpu)
+        with entry.locked():
+            plan = entry.read()
+            engine = plan and self._runtime.deserialize_cuda_engine(plan)
+            if engine is None:
+                _log.warning("Building a %dx%d engine; no detections for some minutes", *input_wh)
+                plan = build_plan(trt, self._log, *new_builder(trt, self._log), content, input_wh)
+                engine = self._runtime.deserialize_cuda_engine(plan)
+                if engine is None:
+                    raise self._log.failure("load the engine that it built")
+                entry.write(plan)
+        _log.info("Loaded the %dx%d engine %s", *input_wh, entry.path)
+        return engine
+
+    def _bind(self) -> None:
+        self._execution = self._engine.create_execution_context()
+        if self._execution is None:
+            raise self._log.failure("create an execution context")
+        for name in (IMAGE, BOXES, *Outputs._fields):
+            dtype = _NUMPY_TYPES[self._engine.get_tensor_dtype(name).name]
+            host = cuda.pagelocked_empty(tuple(self._engine.get_tensor_shape(name)), dtype)
+            self._buffers[name] = _Buffer(host, cuda.mem_alloc(host.nbytes))
+            if not self._execution.set_tensor_address(name, int(self._buffers[name].device)):
+                raise self._log.failure(f"bind the tensor {name}")
+
+    def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
+        """See `Engine.run`."""
+        outputs = [self._buffers[name] for name in Outputs._fields]
+        with self._current():
+            for name, array in ((IMAGE, image), (BOXES, boxes)):
+                host, device = self._buffers[name]
+                np.copyto(host, array)
+                cuda.memcpy_htod_async(device, host, self._stream)
+            if not self._execution.execute_async_v3(self._stream.handle):
+                raise self._log.failure("run the engine")
+            for host, device in outputs:
+                cuda.memcpy_dtoh_async(host, device, self._stream)
+            self._stream.synchronize()
+        return Outputs(*(np.array(buffer.host) for buffer in outputs))
+
+    def _unload(self) -> None:
+        self._size = self._execution = self._engine = None
+        while self._buffers:
+            self._buffers.popitem()[1].device.free()
+
+    def close(self) -> None:
+        """See `Engine.close`."""
+        with self._current():
+            self._unload()
+            self._runtime = self._stream = None
+
+
+@contextmanager
+def _cuda_errors() -> Iterator[None]:
+    try:
+        yield
+    except cuda.Error as error:
+        raise EngineError(
+            f"CUDA failed ({error}); check the GPU and its driver, or choose the onnxruntime engine"
+        ) from error

@@ -1,0 +1,1 @@
+"""Arrays to and from ROS messages, for rclpy and rosbags alike."""

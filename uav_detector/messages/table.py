@@ -1,0 +1,92 @@
+"""`candidates` and `objects`: unlabelled `Detections` as a `sensor_msgs/PointCloud2` table.
+
+Row 0 holds no object. It carries the facts about the frame, so that nothing is joined by stamp and
+an empty frame still says what it was.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from uav_detector.errors import BadFrameError
+from uav_detector.messages.common import Types
+from uav_detector.perception.detections import Detections, FrameFacts
+
+TABLE = "sensor_msgs/msg/PointCloud2"
+_DATATYPES = {"|u1": 2, "<i4": 5, "<u4": 6, "<f4": 7, "<f8": 8}  # PointField's constants
+
+
+def _layout(dimensions: int) -> np.dtype:
+    return np.dtype(
+        [
+            ("frame_scale", "<f8"),
+            ("mmpw_c", "<f8"),
+            ("frame_sequence", "<u4"),
+            ("frame_size", "<u4", (2,)),
+            ("fingerprint", "u1", (8,)),
+            ("box", "<f4", (4,)),
+            ("score", "<f4"),
+            ("class", "<i4"),
+            ("embedding", "<f4", (dimensions,)),
+        ]
+    )
+
+
+def _fields(layout: np.dtype) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "offset": offset,
+            "datatype": _DATATYPES[column.base.str],
+            "count": column.itemsize // column.base.itemsize,
+        }
+        for name, (column, offset, *_) in (layout.fields or {}).items()
+    ]
+
+
+def to_table(types: Types, header: Any, detections: Detections) -> Any:
+    """Fill the message."""
+    rows = np.zeros(1 + len(detections), _layout(detections.embeddings.shape[1]))
+    frame, facts, objects = detections.frame, rows[0], rows[1:]
+    facts["frame_scale"], facts["mmpw_c"] = frame.scale, frame.mmpw_c
+    facts["frame_sequence"], facts["frame_size"] = frame.sequence, frame.size_wh
+    facts["fingerprint"] = list(bytes.fromhex(frame.fingerprint))
+    objects["box"], objects["score"] = detections.boxes, detections.scores
+    objects["class"], objects["embedding"] = detections.classes, detections.embeddings
+    return types[TABLE](
+        header=header,
+        height=1,
+        width=len(rows),
+        fields=[types["sensor_msgs/msg/PointField"](**field) for field in _fields(rows.dtype)],
+        is_bigendian=False,
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=types.octets(rows.tobytes()),
+        is_dense=True,
+    )
+
+
+def from_table(message: Any) -> Detections:
+    """Read a message from `to_table`."""
+    foreign = BadFrameError("it is not a uav_detector table; check the topic's publisher")
+    dimensions = next((field.count for field in message.fields if field.name == "embedding"), 0)
+    if not 0 < 4 * dimensions < len(message.data):
+        raise foreign
+    layout = _layout(dimensions)
+    expected = _fields(layout)
+    found = [{key: getattr(field, key) for key in expected[0]} for field in message.fields]
+    if found != expected or len(message.data) != message.width * layout.itemsize:
+        raise foreign
+    rows = np.frombuffer(message.data, layout)
+    facts, (width, height) = rows[0], rows[0]["frame_size"].tolist()
+    frame = FrameFacts(
+        sequence=int(facts["frame_sequence"]),
+        size_wh=(width, height),
+        scale=float(facts["frame_scale"]),
+        mmpw_c=float(facts["mmpw_c"]),
+        fingerprint=facts["fingerprint"].tobytes().hex(),
+    )
+    columns = (rows[name][1:].copy() for name in ("box", "score", "class", "embedding"))
+    return Detections.unlabelled(frame, *columns)

@@ -1,0 +1,1 @@
+"""The stages of a frame, as plain classes over NumPy arrays."""

@@ -1,0 +1,49 @@
+"""What the stages need of a model and of the runtime that executes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+GIVEN_BOXES = 64  # boxes that one pass embeds besides its own candidates
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """The metadata that a model file carries. Lengths are in input pixels."""
+
+    architecture: str
+    classes: tuple[str, ...]
+    strides: tuple[int, ...]  # one for each anchor
+    anchors: tuple[tuple[float, float], ...]
+    mmpw_c: float
+    long_side: int  # what frames were scaled to in training
+    trained_clips: tuple[str, ...]  # their objects are no use for calibration
+    fingerprint: str = ""  # of the weights behind the embeddings; set on export
+
+
+class Outputs(NamedTuple):
+    """The graph's outputs by name: K candidates by falling objectness, and the given boxes."""
+
+    cells: np.ndarray  # (K, 3) int32: anchor, column, row
+    offsets: np.ndarray  # (K, 4): centre from the cell's centre in cells, log size over anchor
+    logits: np.ndarray  # (K, 1 + classes): objectness, then each class
+    embeddings: np.ndarray  # (K + GIVEN_BOXES, D), of unit length
+
+
+class Engine(Protocol):
+    """A loaded model."""
+
+    info: ModelInfo
+    name: str
+
+    def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
+        """Get ready for inputs of about this size, and return the size that `run` takes."""
+
+    def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
+        """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels."""
+
+    def close(self) -> None:
+        """Free the runtime's resources."""

@@ -1,0 +1,53 @@
+"""Fitting a camera frame into the network's input."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+GRID = 32  # input sides are multiples of this, so every stride divides them
+PADDING = 114  # the grey round a fitted frame, in training too
+MAX_ENLARGEMENT = 2.0
+
+
+def size_of(image: np.ndarray) -> tuple[int, int]:
+    """Return an image's width and height."""
+    return image.shape[1], image.shape[0]
+
+
+def round_up(length: float, step: int = GRID) -> int:
+    """Return the smallest positive multiple of `step` that holds `length`, once rounded."""
+    return max(1, math.ceil(round(length) / step)) * step
+
+
+def fit_scale(frame_wh: tuple[int, int], long_side: int) -> float:
+    """Return the input pixels a camera pixel that bring a frame's longer side to `long_side`."""
+    return min(long_side / max(frame_wh), MAX_ENLARGEMENT)
+
+
+def input_size_for(frame_wh: tuple[int, int], long_side: int) -> tuple[int, int]:
+    """Return the smallest network input that holds the scaled frame."""
+    scale = fit_scale(frame_wh, long_side)
+    return round_up(frame_wh[0] * scale), round_up(frame_wh[1] * scale)
+
+
+def scaled_size(frame_wh: tuple[int, int], scale: float) -> tuple[int, int]:
+    """Return a frame's size in whole pixels after scaling."""
+    return max(1, round(frame_wh[0] * scale)), max(1, round(frame_wh[1] * scale))
+
+
+def rescale(image: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the scaled image and the exact factors (x, y, x, y) that take boxes with it."""
+    size = scaled_size(size_of(image), scale)
+    # Below a half, bilinear sampling skips pixels, and with them tiny objects.
+    method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+    factors = np.tile(np.divide(size, size_of(image)), 2).astype(np.float32)
+    return cv2.resize(image, size, interpolation=method), factors
+
+
+def pad(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """Extend an image to the right and downwards."""
+    right, below = size_wh[0] - image.shape[1], size_wh[1] - image.shape[0]
+    return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)

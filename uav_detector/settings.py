@@ -1,0 +1,38 @@
+"""Settings are declared once; CLI options and ROS parameters are made from the declaration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from uav_detector.errors import UserError
+
+
+def setting(
+    default: Any,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """Declare a field with its help text, and its inclusive range or its choices."""
+    metadata = {"description": description, "low": low, "high": high, "choices": choices}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A group of `setting` fields, checked when made."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            name, value, kind = declared.name, getattr(self, declared.name), type(declared.default)
+            if kind is float and type(value) is int:
+                object.__setattr__(self, name, float(value))
+            elif type(value) is not kind:
+                raise UserError(f"{name} is {value!r}; give a value like {declared.default!r}")
+            low, high, choices = (declared.metadata[key] for key in ("low", "high", "choices"))
+            if low is not None and not low <= value <= high:
+                raise UserError(f"{name} is {value}; give a value from {low} to {high}")
+            if choices and value not in choices:
+                raise UserError(f"{name} is {value!r}; choose from {', '.join(choices)}")

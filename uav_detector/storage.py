@@ -1,0 +1,77 @@
+"""Files that are either whole or untouched, whenever the power goes."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uav_detector.errors import UserError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path`, synced to disk, if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        _sync(scratch)
+        scratch.replace(path)
+        _sync(path.parent)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Store arrays and a JSON header as an .npz file that needs no unpickling."""
+    text = json.dumps({"kind": kind, "format_version": version, **header})
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_archive(
+    path: Path, kind: str, version: int
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the header and arrays of a file from `write_archive`."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such {kind} file; check the path")
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            arrays = {name: archive[name] for name in archive.files}
+        header = json.loads(arrays.pop("header").tobytes())
+        found_kind, found_version = header.pop("kind"), header.pop("format_version")
+    except (
+        zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, MemoryError,
+        ValueError, KeyError, TypeError, AttributeError,
+    ) as error:  # fmt: skip
+        raise UserError(
+            f"{path} is cut short, damaged or not a {kind}; restore it or make it again"
+        ) from error
+    if found_kind != kind:
+        raise UserError(f"{path} is a {found_kind}; give a {kind} instead")
+    if found_version != version:
+        raise UserError(
+            f"{path} has {kind} format {found_version} and this release reads {version}; "
+            "upgrade uav_detector"
+        )
+    return header, arrays
