@@ -1,0 +1,73 @@
+"""A picture with its truth, whatever format it came from."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uav_detector.errors import UserError
+from uav_detector.perception.labels import subclass_of
+
+
+@dataclass(frozen=True)
+class LabelledFrame:
+    """Boxes are (N, 4) float32 in the picture's pixels; `load` gives the picture as BGR."""
+
+    clip: str  # frames of one clip are not independent
+    load: Callable[[], np.ndarray]
+    boxes: np.ndarray
+    labels: np.ndarray  # (N,) str, as `class/sub-class`
+    ignored: np.ndarray  # (M, 4) regions that are neither object nor background
+    tracks: np.ndarray | None = None  # (N,) str, where objects keep an identity over frames
+
+    def without(self, labels: Collection[str]) -> LabelledFrame:
+        """Turn the objects with these labels into ignored regions."""
+        keep = ~np.isin(self.labels, list(labels))
+        return replace(
+            self,
+            boxes=self.boxes[keep],
+            labels=self.labels[keep],
+            ignored=np.concatenate([self.ignored, self.boxes[~keep]]),
+            tracks=None if self.tracks is None else self.tracks[keep],
+        )
+
+
+def is_held_out(clip: str) -> bool:
+    """Tell whether a clip is in the fixed sixth that training leaves for calibration."""
+    return zlib.crc32(clip.encode()) % 6 == 0
+
+
+def labels_in(frames: Iterable[LabelledFrame]) -> list[str]:
+    """Return the labels that occur, sorted."""
+    return sorted({str(label) for frame in frames for label in frame.labels})
+
+
+def resolve_labels(names: Iterable[str], labels: Collection[str]) -> set[str]:
+    """Return the labels that `names` mean, each given as `truck` or `vehicle/truck`."""
+    resolved = set()
+    for name in names:
+        matches = {label for label in labels if name in (label, subclass_of(label))}
+        if len(matches) != 1:
+            problem = "is ambiguous" if matches else "is no sub-class here"
+            raise UserError(
+                f"{name!r} {problem}; choose from {', '.join(sorted(matches or labels))}"
+            )
+        resolved |= matches
+    return resolved
+
+
+def from_visibility(
+    clip: str,
+    load: Callable[[], np.ndarray],
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    visible: np.ndarray,
+    tracks: np.ndarray | None = None,
+) -> LabelledFrame:
+    """Make a frame in which objects less than half in view are ignored."""
+    seen = visible >= 0.5
+    kept_tracks = None if tracks is None else tracks[seen]
+    return LabelledFrame(clip, load, boxes[seen], labels[seen], boxes[~seen], kept_tracks)

@@ -1,0 +1,111 @@
+"""Opening whatever a user names: a picture, a folder, a video, a bag or a data set."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from uav_detector.data.labelled import LabelledFrame
+from uav_detector.data.pictures import SUFFIXES, list_pictures, read_picture
+from uav_detector.data.visdrone import read_visdrone
+from uav_detector.errors import UserError
+from uav_detector.messages.common import stamp_of
+from uav_detector.messages.images import decode_image
+
+_FALLBACK_RATE = 10.0  # for footage that does not tell its own
+_log = logging.getLogger(__name__)
+
+
+class Frame(NamedTuple):
+    """`load` may raise `BadFrameError`, which leaves the other frames readable."""
+
+    name: str | int  # a file name, or the index in a video or bag
+    stamp: float | None  # seconds
+    load: Callable[[], np.ndarray]
+
+
+class Source(NamedTuple):
+    """Frames that can be read once."""
+
+    frames: Iterable[Frame]
+    length: int | None
+    rate: float | None  # frames a second; None for unrelated stills
+
+
+def is_bag(path: Path) -> bool:
+    """Tell a bag by its name, or by the files in its folder."""
+    files = path.iterdir() if path.is_dir() else [path]
+    return (path / "metadata.yaml").is_file() or any(
+        file.suffix in (".mcap", ".db3") or (file == path and file.suffix == ".bag")
+        for file in files
+    )
+
+
+def open_source(path: Path, topic: str | None = None) -> Source:
+    """Open pictures or footage. A data set's folder stands for its `images`."""
+    if is_bag(path):
+        return _open_bag(path, topic)
+    if topic:
+        raise UserError(f"{path} is not a bag; leave out --topic")
+    if path.is_file() and path.suffix.lower() not in SUFFIXES:
+        return _open_video(path)
+    if path.is_file():
+        pictures = [path]
+    else:
+        pictures = list_pictures(path / "images" if (path / "annotations").is_dir() else path)
+    if not pictures:
+        raise UserError(f"{path} holds no pictures; give a folder with files such as .jpg or .png")
+    return Source(
+        (Frame(p.name, None, partial(read_picture, p)) for p in pictures), len(pictures), None
+    )
+
+
+def open_labelled(path: Path, topic: str | None = None) -> Callable[[], Iterable[LabelledFrame]]:
+    """Open a data set or a bag with truth; each call of the result reads it from the start."""
+    if is_bag(path):
+        from uav_detector.data.bag_reader import Bag
+
+        return partial(Bag(path).labelled_frames, topic)
+    return read_visdrone(path).copy
+
+
+def _open_bag(path: Path, wanted: str | None) -> Source:
+    from uav_detector.data.bag_reader import Bag
+
+    bag = Bag(path)
+    topic = bag.camera_topic(wanted)
+    count = bag.topics[topic].msgcount
+    frames = (
+        Frame(index, stamp_of(message) / 1e9, partial(decode_image, message))
+        for index, message in enumerate(bag.messages(topic))
+    )
+    return Source(frames, count, _playable((count - 1) / (bag.seconds or 1)))
+
+
+def _open_video(path: Path) -> Source:
+    # An absolute path, so that FFmpeg takes no part of the name for a protocol.
+    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    # FFmpeg would play a text file as a picture of its text.
+    if path.suffix.lower() == ".txt" or not capture.grab():
+        raise UserError(f"{path} is not a readable picture, video or bag; check the file")
+    count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+
+    def frames() -> Iterator[Frame]:
+        index, (ok, image) = 0, capture.retrieve()
+        while ok:
+            yield Frame(index, round(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 6), image.view)
+            index, (ok, image) = index + 1, capture.read()
+        if index < count - 1:
+            _log.warning("%s ended after %d of %d frames; it may be cut short", path, index, count)
+
+    return Source(frames(), count if count > 0 else None, _playable(capture.get(cv2.CAP_PROP_FPS)))
+
+
+def _playable(rate: float) -> float:
+    return round(rate, 2) if 0.1 <= rate <= 240 else _FALLBACK_RATE

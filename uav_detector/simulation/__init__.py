@@ -1,0 +1,1 @@
+"""A rendered flight with exact truth."""

@@ -1,0 +1,54 @@
+"""Seeded flights for the demo and the tests, and stills for training."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import cv2
+import numpy as np
+
+from uav_detector.data.labelled import LabelledFrame, from_visibility
+from uav_detector.messages.images import decode_compressed
+from uav_detector.simulation.bodies import FLEET, STRANGERS, TRAINED
+from uav_detector.simulation.camera import Camera, attitude
+from uav_detector.simulation.render import View, render
+from uav_detector.simulation.settings import FlightSettings
+from uav_detector.simulation.world import World
+
+_SPEED = 6.0  # metres a second, eastwards
+_SWAY_PERIODS = np.array([31, 23, 17, 11, 3])  # seconds
+_STILLS_A_WORLD = 16
+# Mixed into the seed, so that no flight shows a world that training saw.
+_FLIGHTS, _STILLS = 0, 1
+
+
+def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
+    """Yield each frame's time in seconds, camera and view."""
+    rng = np.random.default_rng([_FLIGHTS, settings.seed])
+    phases = rng.uniform(0, 2 * np.pi, 5)
+    strangers = STRANGERS if settings.strangers else ()
+    world = World(rng, _SPEED * settings.duration, FLEET, strangers)
+    for index in range(settings.frames):
+        time = index / settings.rate
+        north, up, yaw, tilt, roll = np.sin(phases + 2 * np.pi * time / _SWAY_PERIODS)
+        camera = Camera(
+            (settings.width, settings.width * 9 // 16),
+            np.array([_SPEED * time, 14 * north, settings.altitude * (1 + 0.08 * up)]),
+            attitude(28 * yaw, 24 + 11 * tilt, 1.5 * roll),
+        )
+        yield time, camera, render(world, camera, time, rng)
+
+
+def training_stills(count: int, seed: int) -> Iterator[LabelledFrame]:
+    """Yield views from all sides and heights of worlds that hold only trained sub-classes."""
+    for first in range(0, count, _STILLS_A_WORLD):
+        rng = np.random.default_rng([_STILLS, seed, first])
+        world = World(rng, 400, TRAINED)
+        for _ in range(min(_STILLS_A_WORLD, count - first)):
+            position = rng.uniform((0, -40, 45), (450, 40, 95))
+            camera = Camera((1280, 720), position, attitude(*rng.uniform((0, 5, -3), (360, 40, 3))))
+            view = render(world, camera, rng.uniform(0, 60), rng)
+            jpeg = cv2.imencode(".jpg", view.image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
+            load = partial(decode_compressed, jpeg)
+            yield from_visibility("rendered", load, view.boxes, view.labels, view.visible)

@@ -1,0 +1,24 @@
+"""What a user can set in a simulated flight."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from uav_detector.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class FlightSettings(Settings):
+    """What a simulated flight is like."""
+
+    seed: int = setting(0, "The same seed gives the same flight.", 0, 2**32)
+    duration: float = setting(20.0, "Length in seconds.", 0.1, 7200)
+    rate: float = setting(10.0, "Frames a second.", 0.1, 120)
+    width: int = setting(1280, "Frame width in pixels, at 16:9.", 160, 3840)
+    altitude: float = setting(60.0, "Mean height above the ground in metres.", 25, 100)
+    strangers: bool = setting(True, "Include the sub-classes that are meant to stay unknown.")
+
+    @property
+    def frames(self) -> int:
+        """The number of frames."""
+        return max(1, round(self.duration * self.rate))

@@ -1,0 +1,83 @@
+"""Who stands, drives and walks where."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_detector.perception.labels import class_of
+from uav_detector.simulation.ground import BAY_ROWS, BAYS, BLOCK, KERB, VERGE, Ground
+
+_WEST_BLOCKS = 3  # populated behind the origin, so that traffic wraps round out of sight
+_ROWS = range(-3, 3)
+_STRANGER_SHARE = 0.12
+
+
+class _Place(NamedTuple):
+    x: float
+    y: float
+    heading: float  # radians from east
+    speed: float  # metres a second, eastwards
+    on_foot: bool = False
+
+
+def _places(ground: Ground, column: int, row: int, rng: np.random.Generator) -> Iterator[_Place]:
+    x, y = column * BLOCK, row * BLOCK
+    # All that share a lane or a pavement share a speed, so none runs into another.
+    for side, heading, speed in ((-1, 0.0, 7.0), (1, np.pi, -5.0)):
+        for slot in (8, 24, 40):
+            if rng.random() < 0.35:
+                yield _Place(x + slot + rng.uniform(-2, 2), y + 2.2 * side, heading, speed)
+            if rng.random() < 0.4:
+                across = side * rng.uniform(KERB + 0.6, VERGE - 0.6)
+                yield _Place(x + slot + rng.uniform(-7, 7), y + across, heading, -1.3 * side, True)
+        for slot in (17, 31):
+            if rng.random() < 0.25:
+                yield _Place(x + 3.0 * side, y + slot, side * np.pi / 2 + rng.normal(0, 0.03), 0)
+    if ground.is_car_park(column, row):
+        for bay_y in BAY_ROWS:
+            for bay_x in BAYS:
+                if rng.random() < 0.25:
+                    heading = rng.choice([-1, 1]) * np.pi / 2 + rng.normal(0, 0.03)
+                    yield _Place(x + bay_x, y + bay_y, heading, 0)
+
+
+class World:
+    """A strip of populated blocks from the origin eastwards; objects are parallel arrays."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        length: float,
+        cast: Sequence[str],
+        strangers: Sequence[str] = (),
+    ) -> None:
+        self.ground = Ground(rng)
+        columns = range(-_WEST_BLOCKS, int(length // BLOCK) + 6)
+        places = [p for c in columns for r in _ROWS for p in _places(self.ground, c, r, rng)]
+        self._span = len(columns) * BLOCK
+        self._start = np.array([(p.x, p.y, 0) for p in places])
+        self._speeds = np.array([p.speed for p in places])
+        self.headings = np.array([p.heading for p in places])
+        self.statures = rng.uniform(0.94, 1.06, len(places))
+        self.shades = rng.uniform(0.88, 1.06, (len(places), 1)) + rng.normal(
+            0, 0.015, (len(places), 3)
+        )
+        self.labels = np.array([self._cast(place, rng, cast, strangers) for place in places])
+
+    @staticmethod
+    def _cast(
+        place: _Place, rng: np.random.Generator, cast: Sequence[str], strangers: Sequence[str]
+    ) -> str:
+        pool = strangers if strangers and rng.random() < _STRANGER_SHARE else cast
+        fitting = [label for label in pool if (class_of(label) == "person") == place.on_foot]
+        return fitting[rng.integers(len(fitting))]
+
+    def positions(self, time: float) -> np.ndarray:
+        """Return each object's (x, y, 0) after `time` seconds."""
+        west = -_WEST_BLOCKS * BLOCK
+        positions = self._start.copy()
+        positions[:, 0] = (positions[:, 0] + self._speeds * time - west) % self._span + west
+        return positions

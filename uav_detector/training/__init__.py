@@ -1,0 +1,1 @@
+"""Sampling, assignment, losses and the training loop."""

@@ -1,0 +1,56 @@
+"""The checkpoint file: all that a run needs to go on, and the averaged weights for export."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from uav_detector.engines.model_file import parse_info
+from uav_detector.networks.network import Network
+from uav_detector.perception.engine import ModelInfo
+from uav_detector.storage import read_archive, write_archive
+
+FILE_NAME = "checkpoint.npz"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`states` maps a part of the run, such as `averaged`, to its tensors by name."""
+
+    info: ModelInfo
+    recipe: dict[str, Any]
+    step: int
+    states: Mapping[str, Mapping[str, Tensor]]
+
+    def save(self, path: Path) -> None:
+        """Write the file atomically."""
+        header = {"info": asdict(self.info), "recipe": self.recipe, "step": self.step}
+        arrays = {
+            f"{part}:{name}": tensor.cpu().numpy()
+            for part, state in self.states.items()
+            for name, tensor in state.items()
+        }
+        write_archive(path, "checkpoint", FORMAT_VERSION, header, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Checkpoint:
+        """Read a checkpoint, or the one in a run's folder."""
+        path = path / FILE_NAME if path.is_dir() else path
+        header, arrays = read_archive(path, "checkpoint", FORMAT_VERSION)
+        states: dict[str, dict[str, Tensor]] = {}
+        for key, array in arrays.items():
+            part, name = key.split(":")
+            states.setdefault(part, {})[name] = torch.from_numpy(array)
+        return cls(parse_info(header["info"], path), header["recipe"], header["step"], states)
+
+    def averaged_network(self) -> Network:
+        """Return the moving average of the weights, ready for inference."""
+        network = Network(self.info)
+        network.load_state_dict(self.states["averaged"])
+        return network.eval()
