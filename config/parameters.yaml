@@ -1,0 +1,29 @@
+# Every parameter, at its default. Copy what you change into a file of your own and pass it as
+# params_file:=FILE. Parameters are read once, at start.
+/**:
+  ros__parameters:
+    # --- detector_node and classifier_node ---
+    # The model file; empty for the shipped one. Both nodes must name the same.
+    model: ""
+    # auto, tensorrt or onnxruntime. auto takes TensorRT where it is installed.
+    engine: auto
+
+    # --- detector_node ---
+    # Candidates below this score are dropped. Lower finds more objects and more false ones.
+    min_score: 0.3
+    # Pixels that a frame's longer side is scaled to, by at most 2x; 0 for the model's own (1216).
+    # Larger finds smaller objects; the time grows with its square.
+    long_side: 0
+
+    # --- postprocess_node ---
+    # The measure by which two boxes of one class are the same object: mmpw or iou.
+    nms: mmpw
+    # The weaker box is dropped above the threshold of the measure in use.
+    mmpw_threshold: 0.25
+    iou_threshold: 0.5
+    # Share of the Wasserstein term in MMPW; IoU and the corner term take the rest.
+    mmpw_weight: 0.55
+
+    # --- classifier_node ---
+    # What counts as known: a file from `uav-detector gallery build`; empty for the shipped one.
+    gallery: ""

@@ -1,0 +1,16 @@
+# Jetson Xavier NX: JetPack 5, ROS 2 Humble, TensorRT 8.5. Build it on the Jetson, from the
+# repository's root. This image has never been built.
+FROM dustynv/ros:humble-ros-base-l4t-r35.3.1
+SHELL ["/bin/bash", "-c"]
+
+# No apt: the base image's ROS key has expired. pycuda compiles against the image's CUDA.
+ENV PATH=/usr/local/cuda/bin:$PATH
+RUN python3 -m pip install --no-cache-dir \
+    "click>=8" "numpy<1.25" "onnx>=1.13,<1.17" pycuda==2022.2.2 "scipy>=1.6"
+
+WORKDIR /opt/drone
+COPY . src/uav_detector
+RUN source "$ROS_ROOT/install/setup.bash" && colcon build
+
+ENTRYPOINT ["/bin/bash", "-c", "source /opt/drone/install/setup.bash && exec \"$@\"", "-"]
+CMD ["ros2", "launch", "uav_detector", "flight.launch.py"]

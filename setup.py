@@ -1,0 +1,51 @@
+"""Packaging for pip and for colcon. It is here, as Humble's setuptools cannot read pyproject."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+SHARE = "share/uav_detector"
+NODES = ("detector_node", "postprocess_node", "classifier_node")
+OFF_JETSON = "'tegra' not in platform_release"  # JetPack brings OpenCV and TensorRT
+DESK = ["rosbags>=0.11.9,<0.12", "faster-coco-eval>=1.6"]
+
+
+def _files(folder: str, pattern: str = "*.*") -> "tuple[str, list[str]]":
+    return f"{SHARE}/{folder}", sorted(str(path) for path in Path(folder).glob(pattern))
+
+
+setup(
+    name="uav_detector",
+    version="0.1.0",
+    description="Onboard tiny-object detection for drones, with known and unknown sub-classes",
+    license="Apache-2.0",
+    python_requires=">=3.8",
+    packages=find_packages(include=["uav_detector*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_detector"]),
+        (SHARE, ["package.xml", "resource/path.dsv"]),
+        _files("launch", "*.launch.py"),
+        _files("config"),
+        _files("models"),
+    ],
+    install_requires=[
+        "click>=8.0",
+        "numpy>=1.21",
+        "onnx>=1.13",
+        "PyYAML>=5.3",
+        "scipy>=1.6",
+        f"opencv-python-headless>=4.5; {OFF_JETSON}",
+        f"onnxruntime>=1.16; {OFF_JETSON}",
+    ],
+    extras_require={
+        "tensorrt": ["pycuda>=2022.1"],
+        "desk": DESK,
+        "train": [*DESK, "torch==2.13.0"],
+    },
+    entry_points={
+        "console_scripts": [
+            "uav-detector = uav_detector.cli.main:main",
+            *(f"{node} = uav_detector.ros.{node}:main" for node in NODES),
+        ]
+    },
+)

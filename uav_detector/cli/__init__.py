@@ -1,0 +1,1 @@
+"""The uav-detector command."""

@@ -1,0 +1,28 @@
+"""`uav-detector export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.options import EXISTING, FILE
+from uav_detector.errors import UserError
+
+
+@click.command()
+@click.argument("run", type=EXISTING)
+@click.option("-o", "--output", type=FILE, required=True, help="The ONNX file to write.")
+def export(run: Path, output: Path) -> None:
+    """Write a training run's folder or checkpoint as a model file."""
+    from uav_detector.networks.export import export as export_network
+    from uav_detector.training.checkpoint import Checkpoint
+
+    if output.suffix.lower() != ".onnx":
+        raise UserError(f"{output} is no name for a model; end it in .onnx")
+    checkpoint = Checkpoint.load(run)
+    info = export_network(checkpoint.averaged_network(), output)
+    click.echo(
+        f"Wrote {output}: {info.architecture} after {checkpoint.step} of "
+        f"{checkpoint.recipe['steps']} steps, embedder {info.fingerprint}"
+    )

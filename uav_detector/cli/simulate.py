@@ -1,0 +1,27 @@
+"""`uav-detector simulate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.options import progress, settings_options
+from uav_detector.simulation.settings import FlightSettings
+
+
+@click.command()
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The new bag.")
+@settings_options("settings", FlightSettings)
+def simulate(output: Path, settings: FlightSettings) -> None:
+    """Render a flight into a bag with images, camera info, pose and exact truth."""
+    render_bag(output, settings)
+    click.echo(f"Wrote {settings.frames} frames to {output}")
+
+
+def render_bag(path: Path, settings: FlightSettings) -> None:
+    """Write the bag under a progress bar."""
+    from uav_detector.simulation.bag import write_flight
+    from uav_detector.simulation.flight import fly
+
+    write_flight(path, progress(fly(settings), "Rendering", settings.frames))

@@ -1,0 +1,121 @@
+"""The three nodes as separate processes on this machine, fed one frame at a time."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+import yaml
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
+
+from uav_detector.errors import UserError
+from uav_detector.messages.detection_array import DETECTION_ARRAY
+from uav_detector.ros.launching import NAMESPACE, NODES, local_environment
+from uav_detector.ros.runner import RESULT_QOS
+from uav_detector.ros.types import TYPES
+
+_PATIENCE = 60.0  # seconds for start-up, or for a frame
+_BUILD_PATIENCE = 1800.0  # the first frame may wait for a TensorRT build
+
+
+class LockStep:
+    """A camera and a listener beside running nodes. Made by `running_nodes`."""
+
+    def __init__(
+        self, node: Any, processes: Mapping[str, subprocess.Popen[bytes]], log: Path
+    ) -> None:
+        self.node, self.processes, self._log = node, processes, log
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        self._camera: Any = None
+        self._patience = _BUILD_PATIENCE
+        self.received: list[bytes] = []  # serialised `Detection2DArray`s not yet taken
+        node.create_subscription(
+            TYPES[DETECTION_ARRAY], "detections", self.received.append, RESULT_QOS, raw=True
+        )
+
+    def connect(self, msgtype: str, qos: QoSProfile = RESULT_QOS) -> Any:
+        """Become the camera, wait until the whole chain is linked, and return the publisher."""
+        if self._camera is not None:
+            self.node.destroy_publisher(self._camera)
+        self._camera = self.node.create_publisher(TYPES[msgtype], "image", qos)
+        links = [self.node.resolve_topic_name(t) for t in ("candidates", "objects", "detections")]
+        self.wait_for(
+            "the nodes to start",
+            lambda: (
+                self._camera.get_subscription_count() > 0
+                and all(
+                    self.node.count_publishers(t) and self.node.count_subscribers(t) for t in links
+                )
+            ),
+        )
+        # That we have discovered both ends of a link does not prove that they have met.
+        settled = time.monotonic() + 0.5
+        self.wait_for("discovery", lambda: time.monotonic() > settled)
+        return self._camera
+
+    def process(self, image: Any) -> tuple[Any, bytes]:
+        """Publish a camera message; return the next `Detection2DArray`, and its bytes."""
+        self._camera.publish(image)
+        self.wait_for("a frame's detections", lambda: bool(self.received), self._patience)
+        self._patience = _PATIENCE
+        data = self.received.pop(0)
+        return deserialize_message(data, TYPES[DETECTION_ARRAY]), data
+
+    def wait_for(self, what: str, done: Callable[[], bool], patience: float = _PATIENCE) -> None:
+        """Spin until `done`, unless a node dies or time runs out."""
+        deadline = time.monotonic() + patience
+        while not done():
+            for name, process in self.processes.items():
+                if process.poll() is not None:
+                    raise UserError(
+                        f"{name} stopped with status {process.returncode}; see {self._log}"
+                    )
+            if time.monotonic() > deadline:
+                raise UserError(f"waited {patience:.0f} s for {what}; see {self._log}")
+            self._executor.spin_once(0.02)
+
+
+@contextmanager
+def running_nodes(log: Path, parameters: Mapping[str, Any]) -> Iterator[LockStep]:
+    """Start the nodes in a private namespace, over shared memory alone, and stop them after."""
+    os.environ.update(local_environment())  # DDS reads its profile from nowhere else
+    namespace = f"/{NAMESPACE}_{uuid.uuid4().hex[:8]}"
+    parameter_file = log.with_suffix(".yaml")
+    parameter_file.write_text(yaml.safe_dump({"/**": {"ros__parameters": dict(parameters)}}))
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
+    if parameters:
+        arguments += ["--params-file", str(parameter_file)]
+    with ExitStack() as stack:
+        output = stack.enter_context(log.open("wb"))
+        processes = {}
+        for name in NODES:
+            command = [sys.executable, "-m", f"uav_detector.ros.{name}", *arguments]
+            processes[name] = subprocess.Popen(command, stdout=output, stderr=output)
+            stack.callback(_stop, processes[name])
+        context = rclpy.Context()
+        context.init(args=[])
+        stack.callback(context.shutdown)
+        node = rclpy.create_node("camera", namespace=namespace, context=context)
+        stack.callback(node.destroy_node)
+        yield LockStep(node, processes, log)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.send_signal(signal.SIGINT)
+    try:
+        process.wait(10)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

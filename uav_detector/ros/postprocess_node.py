@@ -1,0 +1,35 @@
+"""`postprocess_node`: `candidates` in, `objects` out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from uav_detector.messages.table import TABLE, from_table, to_table
+from uav_detector.perception.nms import suppress
+from uav_detector.perception.settings import NmsSettings
+from uav_detector.ros.runner import STAGE_QOS, StageNode, run
+from uav_detector.ros.types import TYPES
+
+
+class PostprocessNode(StageNode):
+    """Runs MMPW-NMS."""
+
+    def __init__(self) -> None:
+        super().__init__("postprocess_node")
+        self._settings = self.settings(NmsSettings)
+        self._objects = self.create_publisher(TYPES[TABLE], "objects", STAGE_QOS)
+        callback = self.skipping_bad_frames(self._suppress)
+        self.create_subscription(TYPES[TABLE], "candidates", callback, STAGE_QOS)
+
+    def _suppress(self, message: Any) -> None:
+        objects = suppress(from_table(message), self._settings)
+        self._objects.publish(to_table(TYPES, message.header, objects))
+
+
+def main() -> None:
+    """Run the node."""
+    run(PostprocessNode)
+
+
+if __name__ == "__main__":
+    main()
