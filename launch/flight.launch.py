@@ -3,7 +3,7 @@
 import os
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -41,6 +41,8 @@ def _processes(context: LaunchContext) -> "list[Action]":
             remappings=[("image", given["image_topic"])],
             additional_env=environment,
             output="screen",
+            # Two stages without the third would look like a sky with nothing in it.
+            on_exit=Shutdown(reason=f"{name} stopped"),
         )
         for name in launching.NODES
     ]

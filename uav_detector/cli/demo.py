@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from uav_detector.cli import gallery
+from uav_detector.cli.gallery.build import build
 from uav_detector.cli.options import FOLDER, progress, report
 from uav_detector.cli.simulate import render_bag
 from uav_detector.errors import UserError
@@ -29,7 +29,7 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
     if output.exists() and any(output.iterdir()):
         raise UserError(f"{output} is not empty; choose a new folder")
     render_bag(output / "enrolment", _ENROLMENT)
-    context.invoke(gallery.build, source=output / "enrolment", output=output / "fleet.gallery")
+    context.invoke(build, source=output / "enrolment", output=output / "fleet.gallery")
     render_bag(output / "flight", flight)
     _play(output, flight)
     summary = _review(output, flight)
@@ -69,8 +69,8 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     from uav_detector.data.bag_reader import Bag
     from uav_detector.data.video import video_writer
     from uav_detector.drawing.annotate import annotate
-    from uav_detector.evaluation.pairing import pair
     from uav_detector.messages.detection_array import from_detection_array
+    from uav_detector.perception.pairing import pair
     from uav_detector.ros.launching import DETECTIONS_TOPIC
     from uav_detector.simulation.bodies import STRANGERS
 

@@ -21,7 +21,9 @@ def export(run: Path, output: Path) -> None:
     if output.suffix.lower() != ".onnx":
         raise UserError(f"{output} is no name for a model; end it in .onnx")
     checkpoint = Checkpoint.load(run)
-    info = export_network(checkpoint.averaged_network(), output)
+    info = export_network(
+        checkpoint.averaged_network(), checkpoint.states["cohort"]["embeddings"], output
+    )
     click.echo(
         f"Wrote {output}: {info.architecture} after {checkpoint.step} of "
         f"{checkpoint.recipe['steps']} steps, embedder {info.fingerprint}"

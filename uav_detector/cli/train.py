@@ -21,12 +21,12 @@ _LOG_INTERVAL = 20  # steps
 )
 @settings_options("settings", TrainingSettings)
 def train(dataset: Path, output: Path, mask: tuple[str, ...], settings: TrainingSettings) -> None:
-    """Train on a data set in VisDrone's format. The same command again resumes."""
+    """Train on a VisDrone folder or a COCO JSON file. The same command again resumes."""
     from uav_detector.data.labelled import labels_in, resolve_labels
-    from uav_detector.data.visdrone import read_visdrone
+    from uav_detector.data.sources import read_dataset
     from uav_detector.training.trainer import Trainer
 
-    frames = read_visdrone(dataset)
+    frames = read_dataset(dataset)
     trainer = Trainer(frames, settings, output, resolve_labels(mask, labels_in(frames)))
     output.mkdir(parents=True, exist_ok=True)
     with (output / "losses.jsonl").open("a", buffering=1) as log:

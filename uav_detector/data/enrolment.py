@@ -1,59 +1,124 @@
-"""Choosing a gallery's examples from labelled frames."""
+"""Turning labelled objects into a gallery's examples."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.errors import UserError
-from uav_detector.perception import boxes, frames
+from uav_detector.perception import boxes
 from uav_detector.perception.calibration import SMALLEST_JUDGED
+from uav_detector.perception.detections import Detections
+from uav_detector.perception.detector import Detector
 from uav_detector.perception.engine import Engine
 from uav_detector.perception.examples import Examples
+from uav_detector.perception.labels import checked_label
+from uav_detector.perception.nms import suppress
+from uav_detector.perception.pairing import pair
 from uav_detector.perception.patches import Patch, cut_patches, embed_patches
+from uav_detector.perception.settings import DetectorSettings, NmsSettings
+
+# Examples of a sub-class. Clips that the network has and has not learnt get this many each, as
+# only the latter serve for calibration.
+_MOST = 400
 
 
-def enrol(
-    engine: Engine, source: Iterable[LabelledFrame], counts: Mapping[str, int], most: int
-) -> Examples:
-    """Embed up to `most` objects of each label in `counts`, evenly spread over the source."""
-    seen: Counter[str] = Counter()
-    patches: list[Patch] = []
-    rows = []
-    for frame in source:
-        chosen = []
-        for index in np.flatnonzero(_usable(frame) & np.isin(frame.labels, list(counts))):
-            label = frame.labels[index]
-            seen[label] += 1
-            if seen[label] * most // counts[label] > (seen[label] - 1) * most // counts[label]:
-                chosen.append(index)
-                track = "" if frame.tracks is None else frame.tracks[index]
-                size, weight = boxes.sizes(frame.boxes[index]), max(1, counts[label] / most)
-                rows.append((label, size, weight, frame.clip, track))
-        if chosen:
-            image = frame.load()
-            scale = frames.fit_scale(frames.size_of(image), engine.info.long_side)
-            scaled, factors = frames.rescale(image, scale)
-            patches += cut_patches(
-                scaled, boxes.clip(frame.boxes[chosen] * factors, frames.size_of(scaled))
+class _Row(NamedTuple):
+    label: str
+    patch: Patch
+    size: float
+    weight: float
+    clip: str
+    track: str
+    head: str  # the rough head's class; empty if the detector missed the object
+
+
+class Enroller:
+    """Takes the detector's own box where it finds an object, as it will in flight."""
+
+    def __init__(self, engine: Engine, settings: DetectorSettings) -> None:
+        self._engine, self._detector = engine, Detector(engine, settings)
+        self._learnt = frozenset(engine.info.trained_clips)
+        self.long_side = settings.long_side or engine.info.long_side
+
+    def find(self, image: np.ndarray) -> Detections:
+        """Return the objects that the detector sees."""
+        return suppress(self._detector(image), NmsSettings())
+
+    def census(self, source: Iterable[LabelledFrame]) -> Counter[tuple[str, bool]]:
+        """Count objects by label, and by whether the network has learnt their clip."""
+        return Counter(key for frame in source for _, key in self._strata(frame))
+
+    def _strata(self, frame: LabelledFrame) -> list[tuple[int, tuple[str, bool]]]:
+        learnt = frame.clip in self._learnt
+        rows = np.flatnonzero(boxes.sizes(frame.boxes) >= SMALLEST_JUDGED)
+        return [(int(row), (str(frame.labels[row]), learnt)) for row in rows]
+
+    def enrol(
+        self, source: Iterable[LabelledFrame], census: Mapping[tuple[str, bool], int]
+    ) -> Examples:
+        """Embed the objects that `census` counts, or an even spread of them."""
+        seen: Counter[tuple[str, bool]] = Counter()
+        rows: list[_Row] = []
+        for frame in source:
+            chosen = {}
+            for row, key in self._strata(frame):
+                seen[key] += 1
+                if key in census and seen[key] * _MOST % census[key] < _MOST:
+                    chosen[row] = max(1.0, census[key] / _MOST)
+            if chosen:
+                rows += self._cut(frame, chosen)
+        if not rows:
+            raise UserError(
+                f"there is no object to enrol; give examples of {SMALLEST_JUDGED:.0f} px or more"
             )
-    if not rows:
-        raise UserError(f"no labelled object of {SMALLEST_JUDGED:.0f} px or more is left to enrol")
-    labels, sizes, weights, clips, tracks = map(np.array, zip(*rows))
-    jpegs = np.array([patch.jpeg for patch in patches], object)
-    embeddings = embed_patches(engine, patches)
-    return Examples(
-        labels, embeddings, sizes, weights, clips, tracks, jpegs, np.array([p.box for p in patches])
-    )
+        labels, patches, sizes, weights, clips, tracks, heads = zip(*rows)
+        return Examples(
+            labels=_two_level(labels, heads),
+            embeddings=embed_patches(self._engine, patches),
+            sizes=np.array(sizes),
+            weights=np.array(weights),
+            clips=np.array(clips),
+            tracks=np.array(tracks),
+            detected=np.array(heads) != "",
+            jpegs=np.array([patch.jpeg for patch in patches], object),
+            boxes=np.array([patch.box for patch in patches]),
+        )
+
+    def _cut(self, frame: LabelledFrame, weights: Mapping[int, float]) -> list[_Row]:
+        image = frame.load()
+        found = self.find(image)
+        size_wh, scale = found.frame.size_wh, found.frame.scale
+        truth = boxes.clip(frame.boxes, size_wh)
+        paired = pair(truth, found.boxes, found.scores)
+        truth[paired >= 0] = found.boxes[paired[paired >= 0]]
+        chosen = [row for row in weights if boxes.areas(truth[row]) > 0]
+        return [
+            _Row(
+                checked_label(str(frame.labels[row])),
+                patch,
+                float(boxes.seen_sizes(truth[row], scale)),
+                weights[row],
+                frame.clip,
+                "" if frame.tracks is None else str(frame.tracks[row]),
+                self._engine.info.classes[found.classes[paired[row]]] if paired[row] >= 0 else "",
+            )
+            for row, patch in zip(chosen, cut_patches(image, truth[chosen], scale))
+        ]
 
 
-def count_usable(source: Iterable[LabelledFrame]) -> Counter[str]:
-    """Count each label's objects that are large enough to enrol."""
-    return Counter(label for frame in source for label in frame.labels[_usable(frame)].tolist())
-
-
-def _usable(frame: LabelledFrame) -> np.ndarray:
-    return boxes.sizes(frame.boxes) >= SMALLEST_JUDGED
+def _two_level(labels: Iterable[str], heads: Iterable[str]) -> np.ndarray:
+    """Put a one-level label under the class that the head gives most of its objects, or itself."""
+    pairs = list(zip(labels, heads))
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for label, head in pairs:
+        votes[label][head or label] += bool(head)
+    names = {
+        label: label if "/" in label else f"{count.most_common(1)[0][0]}/{label}"
+        for label, count in votes.items()
+    }
+    return np.array([names[label] for label, _ in pairs])

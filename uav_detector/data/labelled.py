@@ -34,6 +34,12 @@ class LabelledFrame:
             tracks=None if self.tracks is None else self.tracks[keep],
         )
 
+    def under_classes(self, known: Iterable[str]) -> LabelledFrame:
+        """Give each one-level label the class that it has among `known`, or itself as its class."""
+        names = {subclass_of(label): label for label in known}
+        labels = [n if "/" in n else names.get(n, f"{n}/{n}") for n in self.labels.tolist()]
+        return replace(self, labels=np.array(labels, str))
+
 
 def is_held_out(clip: str) -> bool:
     """Tell whether a clip is in the fixed sixth that training leaves for calibration."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from uav_detector.data.coco import read_coco
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.data.pictures import SUFFIXES, list_pictures, read_picture
 from uav_detector.data.visdrone import read_visdrone
@@ -47,6 +48,16 @@ def is_bag(path: Path) -> bool:
     )
 
 
+def is_dataset(path: Path) -> bool:
+    """Tell whether a path looks like something for `read_dataset`."""
+    return path.suffix.lower() == ".json" or (path / "annotations").is_dir()
+
+
+def read_dataset(path: Path) -> list[LabelledFrame]:
+    """Read a COCO JSON file, or a folder in VisDrone's format."""
+    return read_coco(path) if path.is_file() else read_visdrone(path)
+
+
 def open_source(path: Path, topic: str | None = None) -> Source:
     """Open pictures or footage. A data set's folder stands for its `images`."""
     if is_bag(path):
@@ -58,7 +69,7 @@ def open_source(path: Path, topic: str | None = None) -> Source:
     if path.is_file():
         pictures = [path]
     else:
-        pictures = list_pictures(path / "images" if (path / "annotations").is_dir() else path)
+        pictures = list_pictures(path / "images" if is_dataset(path) else path)
     if not pictures:
         raise UserError(f"{path} holds no pictures; give a folder with files such as .jpg or .png")
     return Source(
@@ -72,7 +83,7 @@ def open_labelled(path: Path, topic: str | None = None) -> Callable[[], Iterable
         from uav_detector.data.bag_reader import Bag
 
         return partial(Bag(path).labelled_frames, topic)
-    return read_visdrone(path).copy
+    return read_dataset(path).copy
 
 
 def _open_bag(path: Path, wanted: str | None) -> Source:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from uav_detector.storage import replacing
@@ -32,11 +29,3 @@ class CacheEntry:
         """Store the engine atomically."""
         with replacing(self.path) as scratch:
             scratch.write_bytes(hashlib.sha256(plan).digest() + plan)
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Wait until no other process builds this engine. The lock dies with its holder."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield

@@ -1,22 +1,52 @@
-"""The classifier that a model and a gallery make together."""
+"""Galleries as the model in use embeds them."""
 
 from __future__ import annotations
 
+import logging
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from uav_detector.engines.choice import open_engine
 from uav_detector.engines.model_file import read_model
 from uav_detector.errors import UserError
 from uav_detector.perception.classifier import Classifier
+from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.gallery import Gallery
+from uav_detector.perception.patches import Patch, embed_patches
 from uav_detector.perception.settings import ClassifierSettings, ModelSettings
 from uav_detector.shipped import gallery_path, model_path
 
+_log = logging.getLogger(__name__)
+
+
+def model_info(model: ModelSettings) -> ModelInfo:
+    """Return the model's metadata, without starting an engine."""
+    return read_model(model_path(model.model)).info
+
 
 def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Classifier:
-    """Load the gallery, and check that it belongs to the model."""
-    info, path = read_model(model_path(model.model)).info, gallery_path(settings.gallery)
-    gallery = Gallery.load(path)
-    if gallery.fingerprint != info.fingerprint:
+    """Load the gallery for the model."""
+    info, path = model_info(model), gallery_path(settings.gallery)
+    return Classifier(carry_over(Gallery.load(path), path, model), info)
+
+
+def carry_over(gallery: Gallery, path: Path, model: ModelSettings) -> Gallery:
+    """Return the gallery from `path`, embedded anew from its patches if the model is another."""
+    if gallery.fingerprint == model_info(model).fingerprint:
+        return gallery
+    examples = gallery.examples
+    bare = sorted(
+        {label for label, jpeg in zip(examples.labels.tolist(), examples.jpegs) if not jpeg}
+    )
+    if bare:
         raise UserError(
-            f"{path} was made with another model; make one for this model with "
+            f"{path} was made with another model and holds no pictures of {', '.join(bare)}; "
+            "drop those with `uav-detector gallery remove`, or run "
             f"`uav-detector gallery build SOURCE -o FILE --model {model_path(model.model)}`"
         )
-    return Classifier(gallery, info.classes)
+    _log.info("%s was made with another model; embedding its %d pictures anew", path, len(examples))
+    with closing(open_engine(model)) as engine:
+        embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
+    rate = gallery.calibration.false_unknown_rate
+    return Gallery.calibrated(replace(examples, embeddings=embeddings), engine.info, rate)

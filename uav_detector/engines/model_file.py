@@ -76,6 +76,7 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
             long_side=int(metadata["long_side"]),
             trained_clips=tuple(map(str, metadata["trained_clips"])),
             fingerprint=str(metadata["fingerprint"]),
+            cohort=tuple(tuple(map(float, row)) for row in metadata.get("cohort", ())),
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise damaged from error
@@ -83,6 +84,8 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
     if not (
         info.classes
         and len(info.anchors) == len(info.strides) > 0
+        and len(set(map(len, info.cohort))) <= 1
+        and all(abs(value) <= 1 for row in info.cohort for value in row)
         and all(0 < length < math.inf for length in lengths)
     ):
         raise damaged

@@ -17,6 +17,7 @@ from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder
 from uav_detector.errors import EngineError
 from uav_detector.perception.engine import Outputs
+from uav_detector.storage import locked
 
 _OLDEST = (8, 5)
 # `trt.nptype` raises on TensorRT 8.5 with NumPy 1.24.
@@ -80,7 +81,7 @@ class TensorRtEngine:
         content = self._model.content
         digest = hashlib.sha256(content).hexdigest()
         entry = CacheEntry(digest, input_wh, "fp16", trt.__version__, self._gpu)
-        with entry.locked():
+        with locked(entry.path.parent):  # one builder at a time
             plan = entry.read()
             engine = plan and self._runtime.deserialize_cuda_engine(plan)
             if engine is None:

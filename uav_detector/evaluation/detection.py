@@ -12,7 +12,12 @@ from uav_detector.evaluation.scored import ScoredFrame
 from uav_detector.perception.labels import class_of
 
 # By sqrt(w * h) in the camera's pixels.
-SIZES = {"under_20_px": (0, 20), "20_to_40_px": (20, 40), "40_px_and_more": (40, 1e5)}
+SIZES = {
+    "under_20_px": (0, 20),
+    "20_px_and_more": (20, 1e5),
+    "20_to_40_px": (20, 40),
+    "40_px_and_more": (40, 1e5),
+}
 _MOST_DETECTIONS = 500
 
 
@@ -27,20 +32,26 @@ def detection_scores(frames: Sequence[ScoredFrame]) -> dict[str, Any]:
 
 
 def average_precision(
-    frames: Sequence[ScoredFrame], claims: Sequence[np.ndarray], category: Callable[[str], str]
+    frames: Sequence[ScoredFrame],
+    claims: Sequence[np.ndarray],
+    category: Callable[[str], str | None],
 ) -> dict[str, Any]:
     """Score each frame's claimed labels, after `category` has mapped them and the truth's.
 
+    A label that it maps to None is left out.
+
     Means run over the categories that the truth has; a figure without any truth is None.
     """
-    names = sorted({category(label) for frame in frames for label in frame.labels.tolist()})
+    names = sorted(
+        {name for frame in frames for label in frame.labels.tolist() if (name := category(label))}
+    )
     ids = {name: index for index, name in enumerate(names)}
     truth: list[dict[str, Any]] = []
     found: list[dict[str, Any]] = []
 
     def add(rows: list[dict[str, Any]], image: int, *columns: np.ndarray) -> None:
         for box, label, score in zip(*(column.tolist() for column in columns)):
-            if (index := ids.get(category(label))) is not None:
+            if (index := ids.get(category(label) or "")) is not None:
                 rows.append(
                     {"id": len(rows) + 1, "image_id": image, "category_id": index, "bbox": box}
                     | {"area": box[2] * box[3], "iscrowd": 0, "score": score}

@@ -10,8 +10,11 @@ from torch.nn import functional
 
 from uav_detector.networks.blocks import ConvBlock
 
-DIMENSIONS = 64
-_WIDTHS = {4: 16, 8: 64, 16: 128}  # channels kept at each stride
+# An embedding has two parts. One says what kind of thing an object is, and the other keeps how it
+# looks, which users' sub-classes (a white van, a red car) need and a data set's labels discard.
+KIND_DIMENSIONS, LOOK_DIMENSIONS = 48, 16
+_LOOK_SHARE = 0.2  # of the squared length
+_LEVELS = {4: (16, 1), 8: (64, 1), 16: (128, 3)}  # stride: channels and kernel
 _HIDDEN = 256
 # Where a box is sampled, in box sizes from its centre.
 _POINTS = ((0.0, 0.0), (-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25))
@@ -22,8 +25,10 @@ class EmbeddingMaps(nn.Module):
 
     def __init__(self, widths: Sequence[int], strides: Sequence[int]) -> None:
         super().__init__()
-        self.widths = [_WIDTHS[stride] for stride in strides]
-        self.levels = nn.ModuleList(ConvBlock(*pair) for pair in zip(widths, self.widths))
+        self.widths = [_LEVELS[stride][0] for stride in strides]
+        self.levels = nn.ModuleList(
+            ConvBlock(width, *_LEVELS[stride]) for width, stride in zip(widths, strides)
+        )
 
     def forward(self, middle: list[Tensor]) -> list[Tensor]:
         return [level(features) for level, features in zip(self.levels, middle)]
@@ -41,8 +46,9 @@ class Embedder(nn.Module):
             nn.Linear(2 * sum(widths) + 2, _HIDDEN, bias=False),
             nn.BatchNorm1d(_HIDDEN),
             nn.ReLU(inplace=True),
-            nn.Linear(_HIDDEN, DIMENSIONS, bias=False),
-            nn.BatchNorm1d(DIMENSIONS, affine=False),
+            nn.Dropout(0.1),
+            nn.Linear(_HIDDEN, KIND_DIMENSIONS + LOOK_DIMENSIONS, bias=False),
+            nn.BatchNorm1d(KIND_DIMENSIONS + LOOK_DIMENSIONS, affine=False),
         )
 
     def sample(self, maps: list[Tensor], xywh: Tensor, input_wh: Tensor) -> Tensor:
@@ -56,7 +62,20 @@ class Embedder(nn.Module):
         shape = torch.log(size.clamp(min=1) / 24).transpose(1, 2)
         return torch.cat([samples[:, :, 0], samples[:, :, 1:].mean(2), shape], 1).transpose(1, 2)
 
+    def parts(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the kind and the look of (N, features), each of unit length."""
+        vectors = self.project(features)
+        return _unit(vectors[:, :KIND_DIMENSIONS]), _unit(vectors[:, KIND_DIMENSIONS:])
+
     def forward(self, features: Tensor) -> Tensor:
         """Return unit vectors for (N, features)."""
-        vectors: Tensor = self.project(features)
-        return vectors / (vectors.square().sum(1, keepdim=True) + 1e-12).sqrt()
+        return join(*self.parts(features))
+
+
+def join(kind: Tensor, look: Tensor) -> Tensor:
+    """Return the embedding that two parts make."""
+    return torch.cat([kind * (1 - _LOOK_SHARE) ** 0.5, look * _LOOK_SHARE**0.5], 1)
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors / (vectors.square().sum(1, keepdim=True) + 1e-12).sqrt()

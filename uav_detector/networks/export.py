@@ -8,6 +8,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
@@ -16,8 +17,10 @@ from uav_detector.engines.model_file import BOXES, IMAGE, write_model
 from uav_detector.networks.network import Network
 from uav_detector.perception.detector import LOG_SIZE_LIMIT
 from uav_detector.perception.engine import GIVEN_BOXES, ModelInfo, Outputs
+from uav_detector.perception.prototypes import condense
 
 CANDIDATES = 3000  # five each for 600 objects; TensorRT's TopK stops at 3,840
+_COHORT_SIZE = 384
 _OPSET = 17  # from 18, TensorRT 8.5 silently reduces over every axis
 _NEVER = -1e4  # the objectness logit of rows that fill up a small input's K
 
@@ -57,7 +60,9 @@ class Deployed(nn.Module):
         growth = offsets[:, 2:].clamp(-LOG_SIZE_LIMIT, LOG_SIZE_LIMIT).exp()
         size = torch.tensor(self._info.anchors)[anchor] * growth
         centre = (cells[:, 1:].float() + 0.5 + offsets[:, :2]) * strides.float()[anchor, None]
-        xywh = torch.cat([torch.cat([centre - size / 2, size], 1), given])
+        low = (centre - size / 2).clamp(min=0)
+        high = torch.minimum(centre + size / 2, input_wh.float())
+        xywh = torch.cat([torch.cat([low, high - low], 1), given])
         embeddings = self.embedder(self.embedder.sample(maps, xywh[None], input_wh.float())[0])
         return cells.int(), offsets, torch.cat([ranked[:, None], chosen[:, 5:]], 1), embeddings
 
@@ -74,8 +79,18 @@ def fingerprint(network: Network) -> str:
     return digest.hexdigest()[:16]
 
 
-def export(network: Network, path: Path) -> ModelInfo:
-    """Write the model file, which serves any input whose sides are multiples of 32."""
+def _cohort(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    if not len(learnt):
+        return ()
+    centres, _ = condense(learnt, np.ones(len(learnt)), min(_COHORT_SIZE, len(learnt)))
+    return tuple(map(tuple, centres.astype(float).round(4).tolist()))
+
+
+def export(network: Network, learnt: Tensor, path: Path) -> ModelInfo:
+    """Write the model file, which serves any input whose sides are multiples of 32.
+
+    `learnt` holds embeddings of training objects; the file keeps a summary of them, its cohort.
+    """
     example = (torch.zeros(1, 96, 128, 3, dtype=torch.uint8), torch.ones(GIVEN_BOXES, 4))
     buffer = io.BytesIO()
     with warnings.catch_warnings():
@@ -93,6 +108,6 @@ def export(network: Network, path: Path) -> ModelInfo:
         )
     model = onnx.load_model_from_string(buffer.getvalue())
     onnx.checker.check_model(model)
-    info = replace(network.info, fingerprint=fingerprint(network))
+    info = replace(network.info, fingerprint=fingerprint(network), cohort=_cohort(learnt.numpy()))
     write_model(path, model, info)
     return info

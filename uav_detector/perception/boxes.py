@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from uav_detector.errors import UserError
+
 WASSERSTEIN_WEIGHT = 0.55  # the paper's lambda; the corner term takes the rest
 _TINY = 1e-9
 
@@ -29,6 +31,22 @@ def areas(xywh: np.ndarray) -> np.ndarray:
 def sizes(xywh: np.ndarray) -> np.ndarray:
     """Return sqrt(w * h), the project's measure of an object's size."""
     return np.sqrt(areas(xywh))
+
+
+def seen_sizes(xywh: np.ndarray, scale: float) -> np.ndarray:
+    """Return sizes in the pixels that reach the network; enlarging a frame adds none."""
+    return sizes(xywh) * min(scale, 1.0)
+
+
+def parse_box(text: str) -> np.ndarray:
+    """Read `x,y,w,h`, also as it stands in `detections.jsonl`."""
+    try:
+        box = np.array(text.strip("[] ").split(","), np.float32)
+    except ValueError:
+        box = np.empty(0, np.float32)
+    if box.shape != (4,) or not np.isfinite(box).all() or (box[2:] <= 0).any():
+        raise UserError(f"{text!r} is no box; give X,Y,WIDTH,HEIGHT, such as 410,220,38,21")
+    return box
 
 
 def clip(xywh: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

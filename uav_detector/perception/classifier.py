@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from uav_detector.errors import UserError
+from uav_detector.errors import BadFrameError, UserError
 from uav_detector.perception import boxes
-from uav_detector.perception.calibration import SMALLEST_JUDGED
+from uav_detector.perception.calibration import SIZE_BANDS, SMALLEST_JUDGED
 from uav_detector.perception.detections import Detections
+from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.gallery import Gallery
+from uav_detector.perception.grouping import UnknownGroups
 from uav_detector.perception.labels import UNKNOWN
 from uav_detector.perception.matching import Matcher
 
 
 class Classifier:
-    """Holds no pictures. `head_classes` are the model's, for objects too small to judge."""
+    """Keeps the gallery's prototypes and thresholds, and the groups of unknowns seen so far."""
 
-    def __init__(self, gallery: Gallery, head_classes: Sequence[str]) -> None:
-        self._fingerprint, self._calibration = gallery.fingerprint, gallery.calibration
-        self._matcher = Matcher(gallery.examples)
-        self._head_classes = np.array(head_classes)
+    def __init__(self, gallery: Gallery, info: ModelInfo) -> None:
+        self._fingerprint, self._head_classes = gallery.fingerprint, np.array(info.classes)
+        self._matcher = Matcher(gallery.examples, info)
+        classes = self._matcher.classes.tolist()
+        self._distance = gallery.calibration.distance
+        self._thresholds = np.array([gallery.calibration.strangeness[name] for name in classes])
+        self._groups = {
+            name: UnknownGroups(gallery.examples.embeddings.shape[1]) for name in classes
+        }
+        self.labels: list[str] = self._matcher.labels.tolist()
 
     def __call__(self, objects: Detections) -> Detections:
         """Return the objects with their labels, nearest sub-classes and novelty."""
@@ -30,13 +37,27 @@ class Classifier:
             raise UserError(
                 "the detector runs another model than the classifier; give both the same"
             )
-        matcher, limits = self._matcher, self._calibration
-        match = matcher(objects.embeddings)
-        nearest = matcher.labels[match.nearest]
-        classes = matcher.classes[matcher.class_of_label[match.nearest]]
-        labels = np.where(match.fine > limits.fine, np.char.add(classes, f"/{UNKNOWN}"), nearest)
-        labels = np.where(match.rough > limits.rough, UNKNOWN, labels)
-        small = boxes.sizes(objects.boxes) < SMALLEST_JUDGED
-        labels = np.where(small, self._head_classes[objects.classes], labels)
-        novelty = match.fine**4 / (match.fine**4 + limits.fine**4)
-        return replace(objects, labels=labels, nearest=nearest, novelty=novelty)
+        if not (np.abs((objects.embeddings**2).sum(axis=1) - 1) < 0.05).all():
+            raise BadFrameError("an embedding is zero or NaN; check the engine")
+        match = self._matcher(objects.embeddings, objects.classes)
+        sizes = boxes.seen_sizes(objects.boxes, objects.frame.scale)
+        excess = match.strangeness - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
+        nearest, heads = self._matcher.labels[match.nearest], self._head_classes[objects.classes]
+        judged = sizes >= SMALLEST_JUDGED
+        labels = np.where(judged, nearest, heads).tolist()
+
+        # Far from every known class, an object keeps the head's, if the gallery has that one.
+        classes = np.where(
+            match.distances <= self._distance, self._matcher.classes[match.classes], heads
+        )
+        for row in np.flatnonzero(judged & (excess > 0)):
+            labels[row] = self._unknown_label(str(classes[row]), objects.embeddings[row])
+        # One half at the threshold, and slow to saturate, so that novelty still ranks far from it.
+        novelty = 0.5 + 0.5 * excess / np.hypot(excess, 1)
+        return replace(objects, labels=np.array(labels, str), nearest=nearest, novelty=novelty)
+
+    def _unknown_label(self, name: str, embedding: np.ndarray) -> str:
+        if name not in self._groups:
+            return UNKNOWN
+        number = self._groups[name](embedding)
+        return f"{name}/{UNKNOWN}" if number is None else f"{name}/{UNKNOWN}-{number}"

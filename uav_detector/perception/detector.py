@@ -36,7 +36,7 @@ class Detector:
 
     def __init__(self, engine: Engine, settings: DetectorSettings) -> None:
         self._engine = engine
-        self._min_score = settings.min_score
+        self.min_score = settings.min_score
         self._long_side = settings.long_side or engine.info.long_side
         self._sequence = 0
         self.full_frames = 0  # frames with more candidates than the graph returns
@@ -54,10 +54,10 @@ class Detector:
             raise EngineError(f"{self._engine.name} returned NaN or infinity; check the model")
 
         scores = _sigmoid(outputs.logits[:, 0]) * _sigmoid(outputs.logits[:, 1:].max(axis=1))
-        if scores[-_TAIL:].max() >= self._min_score:
+        if scores[-_TAIL:].max() >= self.min_score:
             self._report_full(len(scores))
         xywh = boxes.clip(decode_boxes(outputs, info) / factors, size)
-        rows = np.flatnonzero((scores >= self._min_score) & (boxes.areas(xywh) > 0))
+        rows = np.flatnonzero((scores >= self.min_score) & (boxes.areas(xywh) > 0))
         classes = outputs.logits[rows, 1:].argmax(axis=1).astype(np.int32)
         facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint)
         self._sequence += 1

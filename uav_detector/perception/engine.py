@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,7 +21,9 @@ class ModelInfo:
     mmpw_c: float
     long_side: int  # what frames were scaled to in training
     trained_clips: tuple[str, ...]  # their objects are no use for calibration
-    fingerprint: str = ""  # of the weights behind the embeddings; set on export
+    # These two are set on export.
+    fingerprint: str = ""  # of the weights behind the embeddings
+    cohort: tuple[tuple[float, ...], ...] = field(default=(), repr=False)  # learnt embeddings
 
 
 class Outputs(NamedTuple):

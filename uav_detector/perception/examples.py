@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,13 @@ import numpy as np
 class Examples:
     """Parallel arrays, a row for each example."""
 
-    labels: np.ndarray  # str: `class/sub-class`, or a class alone
+    labels: np.ndarray  # str: `class/sub-class`
     embeddings: np.ndarray  # (N, D) float32
-    sizes: np.ndarray  # sqrt(w * h) in the camera's pixels
+    sizes: np.ndarray  # as `boxes.seen_sizes` gives them
     weights: np.ndarray  # how many labelled objects each example stands for
     clips: np.ndarray  # str: the footage that it came from
     tracks: np.ndarray  # str: the object within that footage; empty where that is not known
+    detected: np.ndarray  # bool: whether the detector found the object, and so gave the box
     jpegs: np.ndarray  # object: `Patch.jpeg`; empty bytes where the patch was not kept
     boxes: np.ndarray  # (N, 4): `Patch.box`
 
@@ -31,9 +32,26 @@ class Examples:
         """Return the rows that indices or a mask select."""
         return Examples(**{name: array[rows] for name, array in vars(self).items()})
 
-    def __add__(self, other: Examples) -> Examples:
-        names = (field.name for field in fields(self))
-        return Examples(*(np.concatenate([getattr(self, n), getattr(other, n)]) for n in names))
+    def extended(self, more: Examples) -> Examples:
+        """Return these examples and those of `more` that are not among them already.
+
+        A handful of added examples says nothing of how common they are, and must not drown among
+        thousands. So a new sub-class counts as the commonest does, and a new example of an old
+        sub-class as its others do.
+        """
+        held = {(label, jpeg) for label, jpeg in zip(self.labels, self.jpegs) if jpeg}
+        more = more.take(
+            np.array([pair not in held for pair in zip(more.labels, more.jpegs)], bool)
+        )
+        commonest = np.bincount(np.unique(self.labels, return_inverse=True)[1], self.weights).max()
+        weights = more.weights.copy()
+        for label in np.unique(more.labels):
+            old, new = self.weights[self.labels == label], more.labels == label
+            weights[new] = old.mean() if old.size else commonest / new.sum()
+        added = vars(replace(more, weights=weights))
+        return Examples(
+            **{name: np.concatenate([a, added[name]]) for name, a in vars(self).items()}
+        )
 
     @property
     def groups(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The gallery file: what is known, and how far from it is unknown."""
+"""The gallery: what is known, and how far from it is unknown."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from uav_detector.errors import UserError
-from uav_detector.perception.calibration import Calibration
+from uav_detector.perception.calibration import SIZE_BANDS, Calibration, calibrate
+from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.examples import Examples
+from uav_detector.perception.labels import class_of
 from uav_detector.storage import read_archive, write_archive
 
 FORMAT_VERSION = 1
@@ -17,44 +19,56 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Gallery:
-    """Examples as one model embeds them, with thresholds for one false-unknown rate."""
+    """Examples as one model embeds them, with their thresholds."""
 
     fingerprint: str
-    false_unknown_rate: float
     examples: Examples
     calibration: Calibration
 
+    @classmethod
+    def calibrated(cls, examples: Examples, info: ModelInfo, rate: float) -> Gallery:
+        """Make a gallery that calls about `rate` of the known objects unknown."""
+        return cls(info.fingerprint, examples, calibrate(examples, info, rate))
+
     def save(self, path: Path) -> None:
         """Write the file atomically."""
-        header = {
-            "fingerprint": self.fingerprint,
-            "false_unknown_rate": self.false_unknown_rate,
-            "calibration": asdict(self.calibration),
-        }
+        header = {"fingerprint": self.fingerprint, "calibration": asdict(self.calibration)}
         arrays = dict(vars(self.examples))
         jpegs = arrays.pop("jpegs")
         arrays["jpeg_bytes"] = np.frombuffer(b"".join(jpegs), np.uint8)
-        arrays["jpeg_ends"] = np.cumsum([len(jpeg) for jpeg in jpegs])
+        arrays["jpeg_ends"] = np.cumsum([len(jpeg) for jpeg in jpegs], dtype=np.int64)
         write_archive(path, "gallery", FORMAT_VERSION, header, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Gallery:
         """Read and check the file."""
         header, arrays = read_archive(path, "gallery", FORMAT_VERSION)
-        damaged = UserError(f"{path} is a damaged gallery; restore it or build it again")
         try:
             parts = np.split(arrays.pop("jpeg_bytes"), arrays.pop("jpeg_ends"))[:-1]
-            jpegs = np.array([part.tobytes() for part in parts], object)
-            examples = Examples(jpegs=jpegs, **arrays)
-            unit = np.allclose(np.linalg.norm(examples.embeddings, axis=1), 1, atol=0.01)
-            gallery = cls(
-                str(header["fingerprint"]),
-                float(header["false_unknown_rate"]),
-                examples,
-                Calibration(**header["calibration"]),
+            examples = Examples(
+                jpegs=np.array([part.tobytes() for part in parts], object), **arrays
             )
-        except (KeyError, TypeError, ValueError) as error:
-            raise damaged from error
-        if not (unit and len(examples) and examples.labels.dtype.kind == "U"):
-            raise damaged
+            gallery = cls(
+                str(header["fingerprint"]), examples, Calibration(**header["calibration"])
+            )
+            gallery._check()
+        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+            raise UserError(
+                f"{path} is an empty or damaged gallery; restore it or build it again"
+            ) from error
         return gallery
+
+    def _check(self) -> None:
+        examples, calibration = self.examples, self.calibration
+        limits = np.array(
+            [calibration.strangeness[class_of(label)] for label in set(examples.labels)], float
+        )
+        if not (
+            len(examples)
+            and np.allclose(np.linalg.norm(examples.embeddings, axis=1), 1, atol=0.01)
+            and (np.isfinite(examples.weights) & (examples.weights > 0)).all()
+            and limits.shape[1] == len(SIZE_BANDS) + 1
+            and np.isfinite(limits + calibration.distance).all()
+            and 0 < calibration.false_unknown_rate < 1
+        ):
+            raise ValueError("a value is out of range")

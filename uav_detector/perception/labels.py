@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import unicodedata
+
+from uav_detector.errors import UserError
+
 UNKNOWN = "unknown"
 
 
@@ -20,3 +24,14 @@ def is_unknown(label: str) -> bool:
     name = subclass_of(label) or label
     stem, _, number = name.rpartition("-")
     return name == UNKNOWN or (stem == UNKNOWN and number.isdigit())
+
+
+def checked_label(text: str) -> str:
+    """Return a user's label in the one spelling that is stored, or refuse it."""
+    # macOS spells a folder's accents in two code points, and a keyboard in one.
+    parts = [part.strip() for part in unicodedata.normalize("NFC", text).split("/")]
+    if len(parts) > 2 or not all(p and p.isprintable() and not is_unknown(p) for p in parts):
+        raise UserError(
+            f"{text!r} is no label; write CLASS/SUBCLASS or SUBCLASS, with neither named {UNKNOWN}"
+        )
+    return "/".join(parts)

@@ -1,4 +1,7 @@
-"""Distances from objects to a gallery: rough, then fine."""
+"""Matching objects against a gallery: rough, then fine.
+
+Each sub-class is a mixture of a few prototypes, so the time does not grow with its examples.
+"""
 
 from __future__ import annotations
 
@@ -6,50 +9,91 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.examples import Examples
 from uav_detector.perception.labels import class_of
+from uav_detector.perception.prototypes import condense
 
-_NEIGHBOURS = 5
+_PROTOTYPES, _EXAMPLES_EACH = 24, 6  # at most for a sub-class; and at least behind each
+_SHARPNESS = 10.0  # a prototype's density falls by e for each tenth of cosine
+_RAREST = 0.1  # a sub-class is taken to be at least this common, beside its class's commonest
+_UNSEEN = 1e-3  # the density of things like nothing in the cohort
+_HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 
 
 class Match(NamedTuple):
-    """For each object, the nearest known label and how strange the object is."""
+    """Parallel arrays over the objects."""
 
-    nearest: np.ndarray  # indices into `Matcher.labels`
-    rough: np.ndarray  # to the nearest class
-    fine: np.ndarray  # to the nearest sub-class of that class
+    classes: np.ndarray  # the nearest class, an index into `Matcher.classes`
+    distances: np.ndarray  # to the nearest prototype of that class
+    nearest: np.ndarray  # its nearest sub-class, an index into `Matcher.labels`
+    strangeness: np.ndarray  # log odds that the object is of none of that class's sub-classes
 
 
 class Matcher:
-    """The distance to a class or sub-class is the mean over its few nearest examples."""
+    """Asks not how far an object is from the gallery, but how much nearer it is to anything else.
 
-    def __init__(self, examples: Examples) -> None:
+    Distance alone mistakes every blurred or half-hidden car for a stranger. Such a car is also far
+    from the model's cohort of all that it has learnt, while a true stranger is not.
+    """
+
+    def __init__(self, examples: Examples, info: ModelInfo) -> None:
         self.labels, index = np.unique(examples.labels, return_inverse=True)
-        self._members = [examples.embeddings[index == i] for i in range(len(self.labels))]
-        self.classes, self.class_of_label = np.unique(
-            [class_of(label) for label in self.labels], return_inverse=True
-        )
+        names = [class_of(label) for label in self.labels]
+        self.classes, self._class_of_label = np.unique(names, return_inverse=True)
+        self._in_class = self._class_of_label[:, None] == np.arange(len(self.classes))
 
-    def __call__(self, embeddings: np.ndarray) -> Match:
-        """Match unit vectors."""
-        near = [_nearest(embeddings @ members.T) for members in self._members]
-        fine = np.column_stack([_mean_distance(cosines) for cosines in near])
-        rough = np.column_stack(
+        groups = [examples.take(index == label) for label in range(len(self.labels))]
+        parts = [
+            condense(g.embeddings, g.weights, min(_PROTOTYPES, max(1, len(g) // _EXAMPLES_EACH)))
+            for g in groups
+        ]
+        self._prototypes = np.concatenate([centres for centres, _ in parts])
+        self._shares = np.concatenate(
             [
-                _mean_distance(
-                    _nearest(np.hstack([near[i] for i in np.flatnonzero(self.class_of_label == c)]))
-                )
-                for c in range(len(self.classes))
+                shares * _lenience(g.embeddings, centres)
+                for g, (centres, shares) in zip(groups, parts)
             ]
         )
-        fine[self.class_of_label != rough.argmin(axis=1)[:, None]] = np.inf
-        return Match(fine.argmin(axis=1), rough.min(axis=1), fine.min(axis=1))
+        counts = np.array([len(shares) for _, shares in parts])
+        self._starts = np.cumsum(counts) - counts
+        self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
+
+        totals = np.bincount(index, examples.weights)
+        commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
+        self._priors = np.maximum(totals / commonest, _RAREST)
+        # The head has no say about a class that it does not know.
+        overruled = (np.array(info.classes)[:, None] != self.classes) & np.isin(
+            self.classes, info.classes
+        )
+        self._head_odds = np.where(overruled, 1 / _HEAD_ODDS, 1.0)
+
+    def __call__(self, embeddings: np.ndarray, heads: np.ndarray | None = None) -> Match:
+        """Match unit vectors; `heads` are the rough head's choices, where it has made any."""
+        cosines = embeddings @ self._prototypes.T
+        by_label = np.add.reduceat(_density(cosines) * self._shares, self._starts, axis=1)
+        by_class = (by_label * self._priors) @ self._in_class
+        classes = (by_class if heads is None else by_class * self._head_odds[heads]).argmax(axis=1)
+
+        within = self._class_of_label == classes[:, None]
+        closest = np.where(within, np.maximum.reduceat(cosines, self._starts, axis=1), -1)
+        elsewhere = _density(embeddings @ self._cohort.T).sum(axis=1) / max(len(self._cohort), 1)
+        return Match(
+            classes=classes,
+            distances=np.sqrt(np.maximum(2 - 2 * closest.max(axis=1), 0)),
+            # The root: the full prior would all but never name a rare sub-class.
+            nearest=(by_label * np.sqrt(self._priors) * within).argmax(axis=1),
+            strangeness=np.log((elsewhere + _UNSEEN) / by_class[np.arange(len(classes)), classes]),
+        )
 
 
-def _nearest(cosines: np.ndarray) -> np.ndarray:
-    count = min(_NEIGHBOURS, cosines.shape[1])
-    return np.partition(cosines, -count, axis=1)[:, -count:]
+def _lenience(embeddings: np.ndarray, centres: np.ndarray) -> float:
+    """Return the factor that makes up for a sub-class's spread, so a varied one is not stranger."""
+    spread = (1 - (embeddings @ centres.T).max(axis=1)).sum() / max(
+        len(embeddings) - len(centres), 1
+    )
+    return float(np.exp(_SHARPNESS * spread))
 
 
-def _mean_distance(cosines: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.maximum(2 - 2 * cosines, 0)).mean(axis=1)
+def _density(cosines: np.ndarray) -> np.ndarray:
+    return np.exp(_SHARPNESS * (cosines - 1))

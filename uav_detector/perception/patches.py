@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from uav_detector.errors import EngineError, UserError
-from uav_detector.perception import frames
+from uav_detector.perception import boxes, frames
 from uav_detector.perception.engine import GIVEN_BOXES, Engine
 
 MARGIN = 48  # input pixels round the box: nearly all that the embedder's layers see
-_PHASE = 16  # patches keep their place on the grid of the coarsest layer that is sampled
+_CELL = 16  # patches keep their place on the grid of the coarsest layer that is sampled
 # Quality 95 and no chroma subsampling. The second option is a number because OpenCV 4.5, which
 # ignores it, has no name for it.
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95, 7, 0x111111]
@@ -33,17 +33,16 @@ class Patch(NamedTuple):
         return image
 
 
-def cut_patches(scaled: np.ndarray, xywh: np.ndarray) -> list[Patch]:
-    """Cut boxes out of a frame that has the network's scale."""
-    border = MARGIN + _PHASE
-    padded = cv2.copyMakeBorder(
-        scaled, border, border, border, border, cv2.BORDER_CONSTANT, value=(frames.PADDING,) * 3
-    )
+def cut_patches(image: np.ndarray, xywh: np.ndarray, scale: float) -> list[Patch]:
+    """Cut boxes out of a frame as the network sees it at `scale`."""
+    scaled, factors = frames.rescale(image, scale)
+    width, height = frames.size_of(scaled)
+    seen = frames.pad(scaled, (frames.round_up(width), frames.round_up(height)))
     patches = []
-    for box in xywh + np.array([border, border, 0, 0]):
-        x, y = ((box[:2] - MARGIN) // _PHASE * _PHASE).astype(int)
-        right, bottom = np.ceil(box[:2] + box[2:] + MARGIN).astype(int)
-        jpeg = cv2.imencode(".jpg", padded[y:bottom, x:right], _JPEG)[1].tobytes()
+    for box in boxes.clip(xywh * factors, (width, height)):
+        x, y = np.maximum((box[:2] - MARGIN) // _CELL, 0).astype(int) * _CELL
+        right, bottom = np.ceil((box[:2] + box[2:] + MARGIN) / _CELL).astype(int) * _CELL
+        jpeg = cv2.imencode(".jpg", seen[y:bottom, x:right], _JPEG)[1].tobytes()
         patches.append(Patch(jpeg, (box - (x, y, 0, 0)).astype(np.float32)))
     return patches
 
@@ -54,38 +53,52 @@ def embed_patches(engine: Engine, patches: Iterable[Patch]) -> np.ndarray:
     long_side = engine.info.long_side
     sheet_wh = engine.prepare(frames.input_size_for((16 * long_side, 9 * long_side), long_side))
     parts = []
-    for sheet, placed in _sheets(patches, sheet_wh):
+    for sheet in _sheets(patches, sheet_wh):
         given = np.ones((GIVEN_BOXES, 4), np.float32)
-        given[: len(placed)] = placed
-        parts.append(engine.run(sheet, given).embeddings[-GIVEN_BOXES:][: len(placed)].copy())
-    embeddings = np.concatenate(parts)
-    if not np.isfinite(embeddings).all():
+        given[: len(sheet.boxes)] = sheet.boxes
+        embeddings = engine.run(sheet.image, given).embeddings
+        parts.append(embeddings[-GIVEN_BOXES:][: len(sheet.boxes)].copy())
+    if not all(np.isfinite(part).all() for part in parts):
         raise EngineError(f"{engine.name} returned NaN or infinity; check the model")
-    return embeddings
+    return np.concatenate(parts)
 
 
-def _sheets(
-    patches: Iterable[Patch], size_wh: tuple[int, int]
-) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-    blank = np.full((size_wh[1], size_wh[0], 3), frames.PADDING, np.uint8)
-    sheet = blank.copy()
-    placed: list[np.ndarray] = []
-    x = y = next_row = 0
+class _Sheet:
+    def __init__(self, size_wh: tuple[int, int]) -> None:
+        self.image = np.full((size_wh[1], size_wh[0], 3), frames.PADDING, np.uint8)
+        self.boxes: list[np.ndarray] = []
+        self._taken = np.zeros((size_wh[1] // _CELL, size_wh[0] // _CELL), np.uint8)
+
+    def place(self, image: np.ndarray, box: np.ndarray) -> bool:
+        """Put a patch in the first place that is free, and tell whether there was one."""
+        size = np.array(frames.size_of(image))
+        w, h = -(-size // _CELL)
+        sums = cv2.integral(self._taken)
+        rows, columns = np.nonzero(sums[h:, w:] - sums[:-h, w:] == sums[h:, :-w] - sums[:-h, :-w])
+        corners = np.column_stack([columns, rows])
+        # A short margin means the frame's edge, which the network can sense: keep it at the edge.
+        at_start = box[:2] < MARGIN - 0.01
+        at_end = (size - box[:2] - box[2:] < MARGIN - 0.01) & ~at_start
+        last = np.array(self._taken.shape[::-1]) - (w, h)
+        corners = corners[~((at_start & (corners > 0)) | (at_end & (corners < last))).any(axis=1)]
+        if not len(corners) or len(self.boxes) == GIVEN_BOXES:
+            return False
+        (column, row), (x, y) = corners[0], corners[0] * _CELL
+        self._taken[row : row + h, column : column + w] = 1
+        self.image[y : y + size[1], x : x + size[0]] = image
+        self.boxes.append(box + np.array([x, y, 0, 0]))
+        return True
+
+
+def _sheets(patches: Iterable[Patch], size_wh: tuple[int, int]) -> Iterator[_Sheet]:
+    sheet = _Sheet(size_wh)
     for patch in patches:
         image, box = patch.pixels(), patch.box
         fit = np.divide(size_wh, frames.size_of(image)).min()
         if fit < 1:
             image, factors = frames.rescale(image, fit)
             box = box * factors
-        width, height = frames.size_of(image)
-        if x + width > size_wh[0]:
-            x, y = 0, next_row
-        if y + height > size_wh[1] or len(placed) == GIVEN_BOXES:
-            yield sheet, placed
-            sheet, placed = blank.copy(), []
-            x = y = next_row = 0
-        sheet[y : y + height, x : x + width] = image
-        placed.append(box + np.array([x, y, 0, 0]))
-        x += frames.round_up(width, _PHASE)
-        next_row = max(next_row, y + frames.round_up(height, _PHASE))
-    yield sheet, placed
+        while not sheet.place(image, box):
+            yield sheet
+            sheet = _Sheet(size_wh)
+    yield sheet

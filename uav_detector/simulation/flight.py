@@ -44,7 +44,7 @@ def training_stills(count: int, seed: int) -> Iterator[LabelledFrame]:
     """Yield views from all sides and heights of worlds that hold only trained sub-classes."""
     for first in range(0, count, _STILLS_A_WORLD):
         rng = np.random.default_rng([_STILLS, seed, first])
-        world = World(rng, 400, TRAINED)
+        world = World(rng, 400, TRAINED, crowding=2.2)
         for _ in range(min(_STILLS_A_WORLD, count - first)):
             position = rng.uniform((0, -40, 45), (450, 40, 95))
             camera = Camera((1280, 720), position, attitude(*rng.uniform((0, 5, -3), (360, 40, 3))))

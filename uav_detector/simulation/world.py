@@ -23,23 +23,25 @@ class _Place(NamedTuple):
     on_foot: bool = False
 
 
-def _places(ground: Ground, column: int, row: int, rng: np.random.Generator) -> Iterator[_Place]:
+def _places(
+    ground: Ground, column: int, row: int, rng: np.random.Generator, crowding: float
+) -> Iterator[_Place]:
     x, y = column * BLOCK, row * BLOCK
     # All that share a lane or a pavement share a speed, so none runs into another.
     for side, heading, speed in ((-1, 0.0, 7.0), (1, np.pi, -5.0)):
         for slot in (8, 24, 40):
-            if rng.random() < 0.35:
+            if rng.random() < 0.35 * crowding:
                 yield _Place(x + slot + rng.uniform(-2, 2), y + 2.2 * side, heading, speed)
-            if rng.random() < 0.4:
+            if rng.random() < 0.4 * crowding:
                 across = side * rng.uniform(KERB + 0.6, VERGE - 0.6)
                 yield _Place(x + slot + rng.uniform(-7, 7), y + across, heading, -1.3 * side, True)
         for slot in (17, 31):
-            if rng.random() < 0.25:
+            if rng.random() < 0.25 * crowding:
                 yield _Place(x + 3.0 * side, y + slot, side * np.pi / 2 + rng.normal(0, 0.03), 0)
     if ground.is_car_park(column, row):
         for bay_y in BAY_ROWS:
             for bay_x in BAYS:
-                if rng.random() < 0.25:
+                if rng.random() < 0.25 * crowding:
                     heading = rng.choice([-1, 1]) * np.pi / 2 + rng.normal(0, 0.03)
                     yield _Place(x + bay_x, y + bay_y, heading, 0)
 
@@ -53,10 +55,13 @@ class World:
         length: float,
         cast: Sequence[str],
         strangers: Sequence[str] = (),
+        crowding: float = 1.0,
     ) -> None:
         self.ground = Ground(rng)
         columns = range(-_WEST_BLOCKS, int(length // BLOCK) + 6)
-        places = [p for c in columns for r in _ROWS for p in _places(self.ground, c, r, rng)]
+        places = [
+            p for c in columns for r in _ROWS for p in _places(self.ground, c, r, rng, crowding)
+        ]
         self._span = len(columns) * BLOCK
         self._start = np.array([(p.x, p.y, 0) for p in places])
         self._speeds = np.array([p.speed for p in places])

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+import torch
 
 from uav_detector.data.labelled import LabelledFrame, labels_in
 from uav_detector.perception import boxes, frames
@@ -27,8 +28,13 @@ class Crop:
     image: np.ndarray
     boxes: np.ndarray
     labels: np.ndarray  # indices into `CropSampler.labels`
-    objects: np.ndarray  # indices into the frame, equal for one object in both crops of a pair
+    looks: np.ndarray  # equal for two views of one object, and for rendered ones of one sub-class
     ignored: np.ndarray
+
+
+def as_images(crops: Sequence[Crop]) -> torch.Tensor:
+    """Return the crops as the trunk takes them."""
+    return torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2).float()
 
 
 class CropSampler:
@@ -41,6 +47,7 @@ class CropSampler:
         settings: TrainingSettings,
     ) -> None:
         self._frames = [*real, *rendered]
+        self._real = len(real)
         self._settings = settings
         self.labels = labels_in(self._frames)
         counts = Counter(label for frame in self._frames for label in frame.labels)
@@ -99,11 +106,13 @@ class CropSampler:
         cut = boxes.clip(whole, (side, side))
         kept = (boxes.areas(cut) >= _LEAST_VISIBLE * boxes.areas(whole)) & (cut[:, 2:] >= 2).all(1)
         ignored = np.concatenate([boxes.clip(move(frame.ignored), (side, side)), cut[~kept]])
+        labels = np.searchsorted(self.labels, frame.labels[kept])
+        own = -1 - index - np.flatnonzero(kept) * len(self._frames)
         return Crop(
             image=_expose(pixels, colours, rng),
             boxes=cut[kept].astype(np.float32),
-            labels=np.searchsorted(self.labels, frame.labels[kept]),
-            objects=np.flatnonzero(kept),
+            labels=labels,
+            looks=own if index < self._real else labels,
             ignored=ignored[boxes.areas(ignored) > 0],
         )
 

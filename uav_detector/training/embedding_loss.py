@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uav_detector.networks.embedder import DIMENSIONS, Embedder
+from uav_detector.networks.embedder import KIND_DIMENSIONS, Embedder, join
 from uav_detector.perception import boxes
 from uav_detector.training.crops import Crop
 
@@ -18,7 +19,10 @@ ROUGH_MARGIN, FINE_MARGIN = 0.4, 0.2
 _TRIPLETS = 8  # drawn for each object
 _OBJECTS_A_CROP = 32
 _BOX_NOISE = 0.06  # of the box's size: about the detector's own error
-_PROXY_SCALE = 12.0
+_LEGIBLE_SIZE = 26.0  # input pixels
+_BALANCE = 0.5  # 0 weighs each object equally, 1 each sub-class
+_RAREST = 0.005  # a floor on a sub-class's share, or the many rendered ones would take over
+_PROXY_SCALE = 10.0
 _VIEW_TEMPERATURE = 0.15
 
 
@@ -35,50 +39,90 @@ def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) 
 
 
 class EmbeddingLoss(nn.Module):
-    """The paper's two triplet losses, a softmax over sub-classes, and a two-view term."""
+    """The paper's rough and fine triplet losses and, unless `plain`, two terms of our own.
 
-    def __init__(self, class_of_label: np.ndarray) -> None:
+    A softmax over sub-classes trains the kind. A contrast between two views trains the look.
+    """
+
+    counts: Tensor
+
+    def __init__(self, class_of_label: np.ndarray, plain: bool) -> None:
         super().__init__()
-        self._class_of_label = class_of_label
-        self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), DIMENSIONS))
+        self._class_of_label, self._plain = class_of_label, plain
+        self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), KIND_DIMENSIONS))
+        self.register_buffer("counts", torch.ones(len(class_of_label)))
 
     def forward(
         self, embedder: Embedder, maps: list[Tensor], crops: Sequence[Crop]
     ) -> dict[str, Tensor]:
-        device = maps[0].device
-        xywh = torch.ones(len(crops), _OBJECTS_A_CROP, 4)
-        used = torch.zeros(xywh.shape[:2], dtype=torch.bool)
-        labels, objects = [], []
-        for index, crop in enumerate(crops):
-            largest = np.argsort(-boxes.areas(crop.boxes))[:_OBJECTS_A_CROP]
-            xywh[index, : len(largest)] = torch.from_numpy(crop.boxes[largest])
-            used[index, : len(largest)] = True
-            labels.append(crop.labels[largest])
-            objects.append(crop.objects[largest] * len(crops) + index // 2)
-        if used.sum() < 2:
+        objects = sample_objects(embedder, maps, crops)
+        if len(objects.labels) < 2:
             return {}
-        xywh += (_BOX_NOISE * torch.randn_like(xywh)) * xywh[..., 2:].repeat(1, 1, 2)
-        side = torch.tensor(float(len(crops[0].image)), device=device)
-        embeddings = embedder(embedder.sample(maps, xywh.to(device), side)[used])
-        label = np.concatenate(labels)
-        identities = (self._class_of_label[label], label, np.concatenate(objects))
-        return self._terms(embeddings, *(torch.as_tensor(a, device=device) for a in identities))
-
-    def _terms(
-        self, embeddings: Tensor, classes: Tensor, labels: Tensor, objects: Tensor
-    ) -> dict[str, Tensor]:
-        cosines = embeddings @ embeddings.T
-        distances = (2 - 2 * cosines).clamp(min=1e-6).sqrt()
-        others = ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
-        same_class, same_label, same_object = (
-            (ids[:, None] == ids) & others for ids in (classes, labels, objects)
-        )
-        logits = _PROXY_SCALE * embeddings @ functional.normalize(self.proxies).T
-        # Without this term ten labels would throw colour and shape away.
-        views = (cosines / _VIEW_TEMPERATURE).masked_fill(~others, -1e4).log_softmax(1)
+        kind, look = embedder.parts(objects.features)
+        if self._plain:
+            return self._triplets(join(kind, look), objects.labels)
+        # Rare sub-classes count for more, and objects too small to tell apart for less.
+        legible = (objects.sizes / _LEGIBLE_SIZE).clamp(max=1).square()
+        self.counts.index_add_(0, objects.labels, legible)
+        shares = (self.counts / self.counts.sum()).clamp(min=_RAREST)
+        weights = legible * shares[objects.labels] ** -_BALANCE
+        logits = _PROXY_SCALE * kind @ functional.normalize(self.proxies).T
+        named = functional.cross_entropy(logits, objects.labels, reduction="none")
         return {
-            "rough": triplet_loss(distances, same_class, ~same_class & others, ROUGH_MARGIN),
-            "fine": triplet_loss(distances, same_label, same_class & ~same_label, FINE_MARGIN),
-            "sub-class": 0.7 * functional.cross_entropy(logits, labels),
-            "views": -0.2 * views[same_object].sum() / same_object.sum().clamp(min=1),
+            **{name: 0.5 * term for name, term in self._triplets(kind, objects.labels).items()},
+            "kind": 1.5 * (named * weights).sum() / weights.sum(),
+            "look": 0.3 * view_loss(look, objects.looks, legible),
         }
+
+    def _triplets(self, embeddings: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        distances = (2 - 2 * embeddings @ embeddings.T).clamp(min=1e-6).sqrt()
+        classes = torch.as_tensor(self._class_of_label, device=labels.device)[labels]
+        same_class, same_label = _same(classes), _same(labels)
+        return {
+            "rough": triplet_loss(distances, same_class, classes[:, None] != classes, ROUGH_MARGIN),
+            "fine": triplet_loss(distances, same_label, same_class & ~same_label, FINE_MARGIN),
+        }
+
+
+def view_loss(embeddings: Tensor, identities: Tensor, weights: Tensor) -> Tensor:
+    """Return the cross-entropy of picking an object's other views from among all the rest."""
+    same = _same(identities)
+    logits = (embeddings @ embeddings.T / _VIEW_TEMPERATURE).fill_diagonal_(-1e4)
+    weights = weights * same.any(1)
+    each = -(logits.log_softmax(1) * same).sum(1) / same.sum(1).clamp(min=1)
+    return (each * weights).sum() / weights.sum().clamp(min=1)
+
+
+def _same(ids: Tensor) -> Tensor:
+    return (ids[:, None] == ids).fill_diagonal_(False)
+
+
+class Objects(NamedTuple):
+    """A batch's objects, ready for the embedder."""
+
+    features: Tensor
+    labels: Tensor
+    looks: Tensor  # equal for objects that should look alike
+    sizes: Tensor
+
+
+def sample_objects(embedder: Embedder, maps: list[Tensor], crops: Sequence[Crop]) -> Objects:
+    """Sample each crop's largest objects, through boxes about as loose as the detector's."""
+    device = maps[0].device
+    xywh = torch.ones(len(crops), _OBJECTS_A_CROP, 4)
+    used = torch.zeros(xywh.shape[:2], dtype=torch.bool)
+    labels, looks = [], []
+    for index, crop in enumerate(crops):
+        largest = np.argsort(-boxes.areas(crop.boxes))[:_OBJECTS_A_CROP]
+        xywh[index, : len(largest)] = torch.from_numpy(crop.boxes[largest])
+        used[index, : len(largest)] = True
+        labels.append(crop.labels[largest])
+        looks.append(crop.looks[largest])
+    xywh += (_BOX_NOISE * torch.randn_like(xywh)) * xywh[..., 2:].repeat(1, 1, 2)
+    side = torch.tensor(float(len(crops[0].image)), device=device)
+    return Objects(
+        embedder.sample(maps, xywh.to(device), side)[used],
+        torch.as_tensor(np.concatenate(labels), device=device),
+        torch.as_tensor(np.concatenate(looks), device=device),
+        xywh[used][:, 2:].prod(1).sqrt().to(device),
+    )

@@ -21,7 +21,8 @@ from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.labels import class_of
 from uav_detector.simulation.flight import training_stills
 from uav_detector.training.checkpoint import FILE_NAME, Checkpoint
-from uav_detector.training.crops import CropSampler
+from uav_detector.training.cohort import sample_cohort
+from uav_detector.training.crops import CropSampler, as_images
 from uav_detector.training.detection_loss import detection_loss
 from uav_detector.training.embedding_loss import EmbeddingLoss
 from uav_detector.training.settings import TrainingSettings
@@ -30,6 +31,7 @@ _SAVE_INTERVAL = 60.0  # seconds
 _WARM_UP = 0.03  # of the steps
 _WEIGHT_DECAY = 0.05
 _AVERAGE_DECAY = 0.998
+_COHORT_BATCHES = 300  # for a finished run; a few do meanwhile
 _MOST_STILLS = 240
 _FRAMES_MEASURED = 200  # for the mean object size
 
@@ -62,7 +64,9 @@ class Trainer:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = Network(self._info).to(self._device)
         self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._embedding_loss = EmbeddingLoss(self._class_of_label).to(self._device)
+        self._embedding_loss = EmbeddingLoss(
+            self._class_of_label, settings.embedding == "triplet"
+        ).to(self._device)
         self._averaged = copy.deepcopy(self._network)
         self._parameters = [*self._network.parameters(), *self._embedding_loss.parameters()]
         groups: list[dict[str, Any]] = [
@@ -92,9 +96,8 @@ class Trainer:
     def _take_step(self) -> dict[str, float]:
         torch.manual_seed(self._settings.seed * 10**8 + self.step)
         crops = self._sampler.batch(self.step)
-        images = torch.from_numpy(np.stack([crop.image for crop in crops])).to(self._device)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=_has_bfloat16(self._device)):
-            heads, maps = self._network.trunk(images.permute(0, 3, 1, 2).float())
+            heads, maps = self._network.trunk(as_images(crops).to(self._device))
         terms = detection_loss(self._network.table(heads), crops, self._class_of_label, self._info)
         terms.update(self._embedding_loss(self._network.embedder, maps, crops))
         total = torch.stack(list(terms.values())).sum()
@@ -124,6 +127,8 @@ class Trainer:
         states = {name: module.state_dict() for name, module in self._modules.items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             states[f"optimiser{index}"] = moments
+        batches = min(self.step + 1, _COHORT_BATCHES if self.step == self._settings.steps else 4)
+        states["cohort"] = sample_cohort(self._averaged, map(self._sampler.batch, range(batches)))
         Checkpoint(self._info, self._recipe, self.step, states).save(self._path)
 
     def _resume(self, checkpoint: Checkpoint) -> None:

@@ -1,0 +1,69 @@
+# `make demo` and `make test` work from a fresh clone. A sourced ROS 2 is used where there is one;
+# elsewhere rclpy comes from PyPI.
+PYTHON ?= python3
+PYTHON38 ?= python3.8
+# EXTRAS=desk leaves out torch, which only training and the tests need.
+EXTRAS ?= train
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+ROS := $(if $(AMENT_PREFIX_PATH),$(ROS_DISTRO),wheels)
+BASE := .venv/.ros-$(ROS)
+ONBOARD := .venv/onboard
+ONBOARD_TESTS := test/perception test/engines test/messages test/onboard
+PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 UAV_DETECTOR_TENSORRT="$(CURDIR)/.venv/tensorrt"
+
+.PHONY: setup demo test lint test-desk test-onboard
+
+setup: .venv/.extras-$(EXTRAS)
+
+demo: setup
+	$(BIN)/uav-detector demo -o demo/$$(date +%Y%m%d_%H%M%S)
+
+test: lint test-onboard test-desk
+
+lint: .venv/.test-tools
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-desk: .venv/.test-tools
+	$(PYTEST) $(BIN)/python -m pytest
+
+# The drone's code on the drone's Python.
+test-onboard: .venv/.test-tools
+	@if $(PYTHON38) -c '' 2>/dev/null || [ -n "$$CI" ]; then \
+	  $(MAKE) --no-print-directory $(ONBOARD)/.ready && \
+	  env -u PYTHONPATH $(PYTEST) $(ONBOARD)/bin/python -m pytest $(ONBOARD_TESTS); \
+	else echo "Skipped the tests on Python 3.8: set PYTHON38 to that interpreter."; fi
+
+# The ROS wheels must never lie beside a sourced ROS, so a change between them starts afresh.
+$(BASE): setup.py tools/requirements-ros-wheels.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Error: this needs Python 3.10 or later; set PYTHON" if sys.version_info < (3, 10) else 0)'
+ifeq ($(ROS),wheels)
+	$(PYTHON) -m venv --clear .venv
+	$(PIP) -e . -r tools/requirements-ros-wheels.txt
+	$(BIN)/python tools/build_vision_msgs.py
+else
+	$(PYTHON) -m venv --clear --system-site-packages .venv
+	$(PIP) -e . "numpy<2"
+endif
+	touch $@
+
+# A sourced ROS was compiled against NumPy 1.
+.venv/.extras-%: $(BASE)
+	$(PIP) -e ".[$*]" $(if $(AMENT_PREFIX_PATH),"numpy<2")
+	touch $@
+
+.venv/.test-tools: .venv/.extras-train tools/requirements-test.txt tools/install_tensorrt_checks.py
+	$(PIP) -r tools/requirements-test.txt
+	$(BIN)/python tools/install_tensorrt_checks.py .venv/tensorrt
+	touch $@
+
+$(ONBOARD)/.ready: $(BASE) tools/requirements-onboard.txt
+	$(PYTHON38) -m venv --clear $(ONBOARD)
+	env -u PYTHONPATH $(ONBOARD)/bin/python -m pip install --quiet -r tools/requirements-onboard.txt
+	touch $@
+
+.SECONDARY:

@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support.builders import write_dataset
+
+from uav_detector.engines.choice import open_engine
+from uav_detector.perception.settings import ModelSettings
+from uav_detector.ros.launching import local_environment
+from uav_detector.simulation.flight import fly
+from uav_detector.simulation.settings import FlightSettings
+
+# Without this, rclpy turns a NumPy scalar in a float field into garbage and says nothing.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ.update(local_environment())
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("UAV_DETECTOR_TEST_DATA"):
+        pytest.skip("needs real footage: set UAV_DETECTOR_TEST_DATA (see docs/development.md)")
+    return Path(os.environ["UAV_DETECTOR_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return open_engine(ModelSettings(engine="onnxruntime"))
+
+
+@pytest.fixture(scope="session")
+def views():
+    """Twelve rendered views, ten seconds apart, of a flight with only the fleet in it."""
+    flight = FlightSettings(seed=11, duration=120, rate=0.1, strangers=False)
+    return [view for _, _, view in fly(flight)]
+
+
+@pytest.fixture(scope="session")
+def view(views):
+    return max(views, key=lambda view: len(view.boxes))
+
+
+@pytest.fixture(scope="session")
+def dataset(views, tmp_path_factory):
+    """The rendered views in VisDrone's format, each a clip of its own. Do not change it."""
+    return write_dataset(tmp_path_factory.mktemp("dataset"), views)

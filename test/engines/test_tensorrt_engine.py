@@ -1,0 +1,133 @@
+"""Our TensorRT code against the real 8, 10 and 11 APIs, with a stand-in for the GPU."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support.fake_cuda import FakeCuda
+from support.fake_tensorrt import FakeTensorRt
+from support.running import tensorrt_check
+
+from uav_detector.engines.choice import open_engine
+from uav_detector.errors import EngineError
+from uav_detector.perception import boxes
+from uav_detector.perception.detector import Detector
+from uav_detector.perception.settings import DetectorSettings, ModelSettings
+
+SMALL = (96, 64)
+every_version = pytest.mark.parametrize("trt", ["8", "10", "11"], indirect=True)
+
+
+@pytest.fixture
+def trt(request, monkeypatch, tmp_path):
+    api = json.loads(tensorrt_check(f"{getattr(request, 'param', '8')}.json").read_text())
+    fake = FakeTensorRt(api, FakeCuda())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "tensorrt", fake)
+    monkeypatch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=fake.cuda))
+    monkeypatch.setitem(sys.modules, "pycuda.driver", fake.cuda)
+    yield fake
+    sys.modules.pop("uav_detector.engines.tensorrt_engine", None)
+    assert fake.cuda.depth == 0
+
+
+def run_once(size=SMALL):
+    engine = open_engine(ModelSettings())
+    width, height = engine.prepare(size)
+    return engine.run(np.zeros((height, width, 3), np.uint8), np.ones((64, 4), np.float32))
+
+
+@every_version
+def test_it_is_the_default_and_agrees_with_onnx_runtime_from_another_thread(trt, engine, view):
+    on_gpu = open_engine(ModelSettings())
+    assert on_gpu.name == f"TensorRT {trt.__version__} (FP16, Xavier)"
+    with ThreadPoolExecutor() as pool:
+        found = pool.submit(Detector(on_gpu, DetectorSettings(0.3)), view.image).result()
+    expected = Detector(engine, DetectorSettings(0.4))(view.image)
+    twin = boxes.iou(expected.boxes[:, None], found.boxes[None]).argmax(axis=1)
+    assert len(expected) > 20
+    assert np.abs(found.boxes[twin] - expected.boxes).max() < 0.5
+    assert (found.embeddings[twin] * expected.embeddings).sum(axis=1).min() > 0.999
+    on_gpu.close()
+    assert trt.cuda.memory == {}
+
+
+@every_version
+def test_only_the_trunk_runs_in_half_precision(trt):
+    run_once()
+    [(network, config)] = trt.builds
+
+    def precisions(*kinds):
+        layers = [layer for layer in network.layers if layer.kind in kinds]
+        if "FP16" not in config.flags:
+            return {layer.first_output.dtype.name for layer in layers}
+        assert "OBEY_PRECISION_CONSTRAINTS" in config.flags
+        return {"HALF" if layer.precision is None else layer.precision.name for layer in layers}
+
+    assert precisions("Conv") == {"HALF"}
+    assert precisions("TopK", "GridSample", "Exp", "ReduceSum", "Sqrt") == {"FLOAT"}
+
+
+def test_an_engine_is_built_once_for_each_size_version_and_gpu(trt):
+    run_once()
+    run_once()
+    assert len(trt.builds) == 1
+    run_once((64, 64))
+    trt.__version__ = "8.5.2.2"
+    run_once()
+    trt.cuda.gpu = "Orin"
+    run_once()
+    assert len(trt.builds) == 4
+
+
+def test_a_cut_or_refused_engine_is_rebuilt(trt, tmp_path):
+    run_once()
+    [cached] = tmp_path.rglob("*.engine")
+    cached.write_bytes(cached.read_bytes()[:-10])
+    run_once()
+    trt.failing = "load"
+    run_once()
+    assert len(trt.builds) == 3
+
+
+def test_in_flight_another_shape_is_fitted_into_the_first_engine(trt):
+    detector = Detector(
+        open_engine(ModelSettings(), one_size=True), DetectorSettings(long_side=128)
+    )
+    detector(np.zeros((360, 640, 3), np.uint8))
+    assert detector(np.zeros((640, 360, 3), np.uint8)).frame.scale == 96 / 640
+    assert len(trt.builds) == 1
+
+
+@every_version
+@pytest.mark.parametrize("step", ["parse", "build", "context", "bind", "run"])
+def test_a_failure_is_an_error_with_the_logged_reason(trt, step):
+    trt.failing = step
+    with pytest.raises(EngineError, match=f"out of memory in {step}") as raised:
+        run_once()
+    assert "chatter" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda trt: setattr(trt.cuda, "present", False), "no CUDA-capable device"),
+        (lambda trt: setattr(trt, "__version__", "8.4.1.5"), "8.4.1.5 is too old"),
+        (lambda trt: sys.modules.update({"pycuda.driver": None}), "install TensorRT and pycuda"),
+    ],
+)
+def test_a_broken_install_never_falls_back_to_the_cpu(trt, damage, message):
+    damage(trt)
+    with pytest.raises(EngineError, match=message):
+        open_engine(ModelSettings())
+
+
+def test_the_api_check_refuses_what_the_real_bindings_lack(trt):
+    builder = trt.Builder(trt.ILogger())
+    with pytest.raises(AttributeError, match="the real Builder has no"):
+        builder.build_cuda_engine  # noqa: B018
+    with pytest.raises(AssertionError, match="fits none"):
+        builder.create_network("explicit")

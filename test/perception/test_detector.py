@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.builders import detections
+
+from uav_detector.errors import EngineError, UserError
+from uav_detector.perception import boxes, frames
+from uav_detector.perception.detector import Detector
+from uav_detector.perception.settings import DetectorSettings, NmsSettings
+
+
+@given(st.tuples(st.integers(1, 9000), st.integers(1, 9000)), st.integers(32, 2000))
+def test_the_input_holds_the_scaled_frame_with_less_than_a_grid_step_to_spare(size, long_side):
+    scaled = frames.scaled_size(size, frames.fit_scale(size, long_side))
+    for side, needed in zip(frames.input_size_for(size, long_side), scaled):
+        assert side % 32 == 0
+        assert 0 <= side - needed < 32
+
+
+@pytest.mark.parametrize(
+    ("width", "scale"),
+    [(1280, 1), (1280, 3), (1279, 0.75), (701, 1)],
+    ids=["720p", "4K", "odd", "portrait"],
+)
+def test_boxes_land_on_the_objects_in_the_cameras_pixels(engine, view, width, scale):
+    image, factors = frames.rescale(view.image[:, -width:], scale)
+    moved = view.boxes - (1280 - width, 0, 0, 0)
+    truth = moved[(moved[:, 0] > 0) & (view.visible == 1) & (boxes.sizes(moved) > 25)] * factors
+    found = Detector(engine, DetectorSettings())(image)
+    assert found.frame.size_wh == frames.size_of(image)
+    assert len(truth) >= 3
+    assert np.median(boxes.iou(truth[:, None], found.boxes[None]).max(axis=1)) > 0.75
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (1, 3000), (720, 1280)])
+def test_a_blank_frame_has_no_candidates(engine, shape):
+    detector = Detector(engine, DetectorSettings())
+    results = [detector(np.full((*shape, 3), 114, np.uint8)) for _ in range(2)]
+    assert [(len(found), found.frame.sequence) for found in results] == [(0, 0), (0, 1)]
+
+
+class Altered:
+    def __init__(self, engine, field, value):
+        self.info, self.name, self.prepare = engine.info, engine.name, engine.prepare
+        self.run = lambda *inputs: self._alter(engine.run(*inputs), field, value)
+
+    def _alter(self, outputs, field, value):
+        getattr(outputs, field)[:] = value
+        return outputs
+
+
+def test_a_nan_embedding_is_a_fault(engine, view):
+    with pytest.raises(EngineError, match="NaN"):
+        Detector(Altered(engine, "embeddings", np.nan), DetectorSettings())(view.image)
+
+
+def test_a_full_top_k_is_reported(engine, view, caplog):
+    Detector(engine, DetectorSettings())(view.image)
+    assert "candidate slots" not in caplog.text
+    Detector(Altered(engine, "logits", 5), DetectorSettings())(view.image)
+    assert "filled all 3000 candidate slots" in caplog.text
+
+
+def test_arrays_must_be_parallel():
+    with pytest.raises(ValueError, match="not parallel"):
+        detections([[0, 0, 1, 1]], scores=[0.5, 0.4])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [{"nms": "giou"}, {"iou_threshold": 2}, {"iou_threshold": "0.5"}, {"mmpw_weight": np.nan}],
+)
+def test_a_bad_setting_is_named(values):
+    with pytest.raises(UserError, match=next(iter(values))):
+        NmsSettings(**values)

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from uav_detector.data.visdrone import read_visdrone
+from uav_detector.perception import boxes
+from uav_detector.perception.detector import Detector
+from uav_detector.perception.nms import suppress
+from uav_detector.perception.patches import cut_patches, embed_patches
+from uav_detector.perception.settings import DetectorSettings, NmsSettings
+
+
+def cosines(engine, image):
+    found = suppress(Detector(engine, DetectorSettings())(image), NmsSettings())
+    found = found.take(boxes.sizes(found.boxes) >= 16)
+    again = embed_patches(engine, cut_patches(image, found.boxes, found.frame.scale))
+    return (again * found.embeddings).sum(axis=1)
+
+
+def test_a_rendered_patch_embeds_as_it_did_in_the_frame(engine, view):
+    assert cosines(engine, view.image).min() >= 0.98
+
+
+def test_a_real_patch_embeds_as_it_did_in_the_frame(engine, real_data):
+    some = read_visdrone(real_data / "visdrone/val")[::30]
+    measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
+    assert len(measured) > 100
+    assert measured.min() >= 0.98
+
+
+def test_a_patch_larger_than_the_sheet_is_shrunk(engine):
+    patches = cut_patches(np.zeros((1216, 704, 3), np.uint8), np.array([[0, 0, 704, 1216]]), 1)
+    assert np.linalg.norm(embed_patches(engine, patches)) == pytest.approx(1, abs=1e-4)

@@ -1,0 +1,25 @@
+import json
+
+import cv2
+from support.running import fails, succeeds
+
+from uav_detector.data.bag_reader import Bag
+
+
+def share(verdicts, right):
+    called = [(label, name, n) for label, names in verdicts.items() for name, n in names.items()]
+    return sum(n for label, name, n in called if right(label, name)) / sum(n for *_, n in called)
+
+
+def test_the_demo_tells_the_fleet_from_strangers(tmp_path):
+    succeeds("demo", "-o", tmp_path, "--duration", 5)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    enrolled, strangers = (
+        {label: names for label, names in summary[key].items() if label.startswith("vehicle/")}
+        for key in ("enrolled_were_called", "strangers_were_called")
+    )
+    assert share(enrolled, lambda label, name: name == label) > 0.8
+    assert share(strangers, lambda _, name: "unknown" in name) > 0.6
+    assert Bag(tmp_path / "recording").topics["/uav_detector/detections"].msgcount == 50
+    assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 50
+    assert "not empty" in fails("demo", "-o", tmp_path)

@@ -1,0 +1,127 @@
+"""The three nodes as processes, over real DDS."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rclpy.qos import qos_profile_sensor_data
+from support.running import records, succeeds
+
+from uav_detector.data.bag_reader import Bag
+from uav_detector.data.bag_writer import BagWriter
+from uav_detector.data.sources import open_source
+from uav_detector.messages.common import header, stamp_of
+from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
+from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_compressed_image, to_image
+from uav_detector.perception import frames
+from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.types import TYPES
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    return tmp_path_factory.mktemp("nodes") / "nodes.log"
+
+
+@pytest.fixture(scope="module")
+def nodes(log):
+    with running_nodes(log, {}) as running:
+        yield running
+
+
+def assert_nodes_equal_detect(nodes, source, folder):
+    succeeds("detect", source, "-o", folder)
+    nodes.connect(IMAGE)
+    with BagWriter(folder / "bag") as bag:
+        for index, frame in enumerate(open_source(source).frames):
+            image = to_image(TYPES, header(TYPES, 10**9 + index, f"camera {index}"), frame.load())
+            bag.write_serialised("/detections", DETECTION_ARRAY, index, nodes.process(image)[1])
+    recorded, lines = list(Bag(folder / "bag").messages("/detections")), records(folder)
+    assert len(recorded) == len(lines)
+    assert sum(len(line["detections"]) for line in lines) > len(lines)
+    for index, (message, line) in enumerate(zip(recorded, lines)):
+        assert (stamp_of(message), message.header.frame_id) == (10**9 + index, f"camera {index}")
+        found, expected = from_detection_array(message), line["detections"]
+        assert found.labels.tolist() == [d["label"] for d in expected]
+        np.testing.assert_allclose(found.scores, [d["score"] for d in expected], atol=1e-5)
+        np.testing.assert_allclose(
+            found.boxes.ravel(), np.ravel([d["box"] for d in expected]), atol=1e-3
+        )
+
+
+def test_rendered_frames_come_out_as_detect_gives_them(nodes, dataset, tmp_path):
+    assert_nodes_equal_detect(nodes, dataset, tmp_path)
+
+
+@pytest.mark.parametrize("source", ["visdrone/val", "flight/truck4.mp4"])
+def test_real_frames_come_out_as_detect_gives_them(nodes, real_data, source, tmp_path):
+    assert_nodes_equal_detect(nodes, real_data / source, tmp_path)
+
+
+def test_best_effort_1080p_frames_all_arrive(nodes, view):
+    nodes.connect(IMAGE, qos_profile_sensor_data)
+    image = frames.rescale(view.image, 1.5)[0]
+    results = [nodes.process(to_image(TYPES, header(TYPES, i, ""), image))[0] for i in range(20)]
+    assert [stamp_of(result) for result in results] == list(range(20))
+
+
+def test_a_bad_frame_is_named_and_an_empty_one_gives_an_empty_array(nodes, log):
+    camera = nodes.connect(IMAGE)
+    image = to_image(TYPES, header(TYPES, 1, ""), np.full((48, 64, 3), 114, np.uint8))
+    image.encoding = "32FC1"
+    camera.publish(image)
+    nodes.wait_for("the complaint", lambda: "(1 so far): the encoding '32FC1'" in log.read_text())
+    image.encoding = "rgb8"
+    assert len(nodes.process(image)[0].detections) == 0
+
+
+def test_the_nodes_open_no_network_socket(nodes):
+    nodes.connect(IMAGE)
+    rows = [
+        row
+        for kind in ("udp", "tcp")
+        for row in Path(f"/proc/net/{kind}").read_text().splitlines()[1:]
+    ]
+    sockets = {f"socket:[{row.split()[9]}]" for row in rows}
+    for process in nodes.processes.values():
+        assert not sockets & {
+            str(fd.readlink()) for fd in Path(f"/proc/{process.pid}/fd").iterdir()
+        }
+
+
+def test_a_silent_camera_is_named_then_compressed_frames_work_then_signals_end_cleanly(
+    view, tmp_path
+):
+    log = tmp_path / "nodes.log"
+    with running_nodes(log, {"mmpw_weight": 1}) as nodes:
+        topic = nodes.node.resolve_topic_name("image")
+        nodes.wait_for("the warning", lambda: f"No frame on {topic}" in log.read_text())
+        camera = nodes.connect(COMPRESSED_IMAGE)
+        image = to_compressed_image(TYPES, header(TYPES, 1, ""), view.image)
+        assert len(nodes.process(image)[0].detections) > 10
+        camera.publish(image)
+        for process in nodes.processes.values():
+            for number in (signal.SIGINT, signal.SIGINT, signal.SIGTERM):
+                process.send_signal(number)
+        assert [process.wait(60) for process in nodes.processes.values()] == [0, 0, 0]
+    assert "Running adcsp-nano on " in log.read_text()
+    assert "Traceback" not in log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("node", "parameter", "cause"),
+    [
+        ("detector_node", "model:=missing.onnx", "no such model file"),
+        ("postprocess_node", "nms:=giou", "choose from mmpw, iou"),
+        ("classifier_node", "gallery:=missing", "no such gallery file"),
+    ],
+)
+def test_a_node_that_cannot_start_says_why(node, parameter, cause):
+    command = [sys.executable, "-m", f"uav_detector.ros.{node}", "--ros-args", "-p", parameter]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode == 1
+    assert cause in result.stderr
+    assert "Traceback" not in result.stderr

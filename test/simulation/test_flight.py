@@ -1,0 +1,56 @@
+import numpy as np
+from scipy.spatial.transform import Rotation
+from support.running import fails, succeeds
+
+from uav_detector.data.bag_reader import Bag
+from uav_detector.simulation.bodies import FLEET, STRANGERS, UNTRAINED
+from uav_detector.simulation.flight import fly, training_stills
+from uav_detector.simulation.settings import FlightSettings
+
+
+def test_the_seed_decides_the_flight():
+    first, again, other = (next(fly(FlightSettings(seed=seed)))[2].image for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_training_and_enrolment_never_see_the_strangers(views):
+    trained = {label for frame in training_stills(16, 0) for label in frame.labels}
+    assert len(trained) > 30
+    assert not trained & set(UNTRAINED)
+    assert {label for view in views for label in view.labels} == set(FLEET)
+    assert not set(FLEET) & set(STRANGERS)
+
+
+def test_a_true_box_is_tight_round_its_paint(views):
+    gaps = []
+    for view in views:
+        blue, green, red = view.image.astype(int).transpose(2, 0, 1)
+        painted = (red > 2.2 * green) & (red > 2.2 * blue)
+        for x, y, w, h in view.boxes[(view.labels == "vehicle/red-car") & (view.visible == 1)]:
+            left, top = max(int(x) - 4, 0), max(int(y) - 4, 0)
+            rows, columns = np.nonzero(painted[top : int(y + h) + 4, left : int(x + w) + 4])
+            low, high = (columns.min(), rows.min()), (columns.max() + 1, rows.max() + 1)
+            gaps.append(np.add([*low, *high], [left, top] * 2) - [x, y, x + w, y + h])
+    assert len(gaps) > 10
+    assert np.abs(np.median(gaps, axis=0)).max() < 2
+
+
+def test_the_bags_pose_and_intrinsics_put_each_object_in_its_box(tmp_path):
+    succeeds("simulate", "-o", tmp_path / "bag", "--seed", 3, "--duration", 0.3)
+    assert "exists already" in fails("simulate", "-o", tmp_path / "bag")
+    bag = Bag(tmp_path / "bag")
+    assert [info.msgcount for info in bag.topics.values()] == [3] * 4
+    info, pose, truth = (
+        next(bag.messages(t)) for t in ("/camera/camera_info", "/camera/pose", "/truth")
+    )
+    q, p = pose.pose.orientation, pose.pose.position
+    whole = [d for d in truth.detections if d.results[0].hypothesis.score == 1]
+    assert len(whole) > 5
+    for detection in whole:
+        at, box = detection.results[0].pose.pose.position, detection.bbox
+        offset = [at.x - p.x, at.y - p.y, 0.8 - p.z]
+        forward, left, up = Rotation.from_quat([q.x, q.y, q.z, q.w]).inv().apply(offset)
+        u, v, _ = info.k.reshape(3, 3) @ [-left / forward, -up / forward, 1]
+        assert abs(u - box.center.position.x) < box.size_x / 3
+        assert abs(v - box.center.position.y) < box.size_y / 3

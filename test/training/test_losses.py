@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from support.builders import any_box
+
+from uav_detector.perception import boxes
+from uav_detector.training.assignment import assign, background_mask, soft_objectness
+from uav_detector.training.detection_loss import mmpw_loss
+from uav_detector.training.embedding_loss import triplet_loss
+
+
+def test_soft_objectness():
+    assert soft_objectness(np.array([[0, 0], [0.5, 0.5], [1, 1]])).tolist() == [1, 0.875, 0.5]
+
+
+def test_the_four_cells_round_the_centre_are_positive(engine):
+    found = assign(np.array([[19.0, 20, 6, 16]]), 64, engine.info)  # centre (22, 28)
+    assert found.priors[:, :2].tolist() == [[20, 28], [28, 28], [20, 36], [28, 36]]
+    assert found.rows.tolist() == [26, 27, 34, 35]
+    assert found.objectness.tolist() == [1 - 1 / 64, 1 - 9 / 64, 1 - 17 / 64, 1 - 25 / 64]
+
+
+def test_a_cell_that_two_objects_want_goes_to_the_nearer(engine):
+    found = assign(np.array([[18.0, 20, 6, 16], [26, 20, 6, 16]]), 64, engine.info)
+    assert dict(zip(found.rows.tolist(), found.objects.tolist()))[27] == 1
+    assert len(set(found.rows)) == len(found.rows) == 6
+
+
+def test_ignored_regions_are_not_background(engine):
+    mask = background_mask(np.array([[16.0, 0, 16, 8]]), 64, engine.info)
+    assert np.flatnonzero(~mask).tolist() == [2, 3, 66, 67, 129, 145]
+
+
+@given(any_box, any_box)
+def test_the_box_loss_is_mmpw_with_a_bounded_corner_term(a, b):
+    loss, iou = mmpw_loss(torch.tensor(a[None]), torch.tensor(b[None]), 12.8)
+    t = 2 * boxes.wasserstein_squared(a, b) / (a[2] ** 2 + a[3] ** 2)
+    assert iou.item() == pytest.approx(boxes.iou(a, b), abs=1e-9)
+    assert 1 - loss.item() == pytest.approx(
+        boxes.mmpw(a, b, 12.8) + 0.45 * (t - t / (1 + t)), abs=1e-4
+    )
+
+
+def test_a_perfect_box_has_a_finite_gradient():
+    box = torch.tensor([[1.0, 2, 3, 4]], requires_grad=True)
+    mmpw_loss(box.detach(), box, 12.8)[0].sum().backward()
+    assert box.grad.isfinite().all()
+
+
+def test_triplet_loss():
+    distances = torch.tensor([[0, 0.5, 0.6], [0.5, 0, 1], [0.6, 1, 0]])
+    same = torch.tensor([[0, 1, 0], [1, 0, 0], [0, 0, 0]]).bool()
+    other = torch.tensor([[0, 0, 1], [0, 0, 1], [1, 1, 0]]).bool()
+    assert triplet_loss(distances, same, other, 0.3).item() == pytest.approx((0.2 + 0) / 2)

@@ -1,0 +1,85 @@
+"""Generate vision_msgs into the running virtual environment, beside the ROS wheels.
+
+No package registry carries vision_msgs. Where ROS 2 is installed, use its own package instead.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from uav_detector.messages.vision import DEFINITIONS
+
+PACKAGE = """<package format="3">
+  <name>vision_msgs</name>
+  <version>4.1.1</version>
+  <description>The vision_msgs types that uav_detector uses</description>
+  <maintainer email="maintainers@uav-detector.example">uav_detector maintainers</maintainer>
+  <license>Apache-2.0</license>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+</package>
+"""
+PROJECT = """cmake_minimum_required(VERSION 3.16)
+project(vision_msgs)
+foreach(name ament_cmake rosidl_default_generators std_msgs geometry_msgs)
+  find_package(${name} REQUIRED)
+endforeach()
+file(GLOB messages RELATIVE ${CMAKE_SOURCE_DIR} msg/*.msg)
+rosidl_generate_interfaces(vision_msgs ${messages} DEPENDENCIES std_msgs geometry_msgs)
+ament_package()
+"""
+
+
+def _repair_header_paths(prefix: Path) -> None:
+    """Point the wheels' CMake files at our headers, not those of the machine that built them."""
+    for path in prefix.glob("share/*/cmake/*.cmake"):
+        text = path.read_text()
+        mended = re.sub(r'/opt/python/[^;"]*/numpy/_?core/include', np.get_include(), text)
+        mended = re.sub(
+            r'/opt/python/[^;"]*/include/python[\d.]+', sysconfig.get_path("include"), mended
+        )
+        if mended != text:
+            path.write_text(mended)
+
+
+def main() -> None:
+    """Build and install the package."""
+    prefix = Path(sys.prefix)
+    _repair_header_paths(prefix)
+    environment = {
+        **os.environ,
+        "AMENT_PREFIX_PATH": str(prefix),
+        "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder)
+        (source / "msg").mkdir()
+        (source / "package.xml").write_text(PACKAGE)
+        (source / "CMakeLists.txt").write_text(PROJECT)
+        for name, text in DEFINITIONS.items():
+            (source / "msg" / f"{name}.msg").write_text(text)
+        variables = {
+            "CMAKE_PREFIX_PATH": prefix,
+            "CMAKE_INSTALL_PREFIX": prefix,
+            "Python3_EXECUTABLE": sys.executable,
+            "BUILD_TESTING": "OFF",
+        }
+        for arguments in (
+            ["-S", ".", "-B", "build", *(f"-D{name}={value}" for name, value in variables.items())],
+            ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
+        ):
+            step = subprocess.run(
+                ["cmake", *arguments], cwd=source, env=environment, check=False,
+                text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            )  # fmt: skip
+            if step.returncode:
+                sys.exit(f"{step.stdout}\nvision_msgs needs a C++ compiler and Python's headers.")
+
+
+if __name__ == "__main__":
+    main()

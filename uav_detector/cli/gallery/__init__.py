@@ -1,0 +1,10 @@
+"""`uav-detector gallery`."""
+
+import click
+
+from uav_detector.cli.gallery.add import add
+from uav_detector.cli.gallery.build import build
+from uav_detector.cli.gallery.remove import remove
+from uav_detector.cli.gallery.show import show
+
+gallery = click.Group("gallery", [build, add, remove, show], help="Manage what is known.")

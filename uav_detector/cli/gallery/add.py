@@ -1,0 +1,33 @@
+"""`uav-detector gallery add`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.gallery.editing import edit, output_option
+from uav_detector.cli.gallery.source import ExampleSource, with_examples
+from uav_detector.cli.options import settings_options
+from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+
+
+@click.command()
+@settings_options("existing", ClassifierSettings)
+@output_option
+@with_examples
+@settings_options("model", ModelSettings)
+def add(
+    source: ExampleSource, existing: ClassifierSettings, output: Path | None, model: ModelSettings
+) -> None:
+    """Add examples from any SOURCE that build takes, and set the thresholds again."""
+    from uav_detector.engines.loading import carry_over, model_info
+    from uav_detector.perception.gallery import Gallery
+
+    def extended(gallery: Gallery, path: Path) -> Gallery:
+        examples = carry_over(gallery, path, model).examples.extended(source.enrol(model))
+        return Gallery.calibrated(
+            examples, model_info(model), gallery.calibration.false_unknown_rate
+        )
+
+    edit(existing.gallery, output, extended)

@@ -1,0 +1,43 @@
+"""`uav-detector gallery build`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.gallery.editing import save
+from uav_detector.cli.gallery.source import ExampleSource, with_examples
+from uav_detector.cli.options import FILE, settings_options
+from uav_detector.perception.settings import ModelSettings
+from uav_detector.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class _Thresholds(Settings):
+    false_unknown_rate: float = setting(
+        0.05, "Share of known objects that may be called unknown.", 0.001, 0.5
+    )
+
+
+@click.command()
+@click.option("-o", "--output", type=FILE, required=True, help="The gallery file to write.")
+@with_examples
+@settings_options("thresholds", _Thresholds)
+@settings_options("model", ModelSettings)
+def build(
+    source: ExampleSource, output: Path, thresholds: _Thresholds, model: ModelSettings
+) -> None:
+    """Make a gallery.
+
+    SOURCE is a labelled data set, a bag with truth, folders of pictures (vehicle/white-van/*.jpg),
+    or footage with --frame, --box and --label.
+    """
+    from uav_detector.engines.loading import model_info
+    from uav_detector.perception.gallery import Gallery
+
+    save(
+        Gallery.calibrated(source.enrol(model), model_info(model), thresholds.false_unknown_rate),
+        output,
+    )

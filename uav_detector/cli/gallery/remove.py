@@ -1,0 +1,44 @@
+"""`uav-detector gallery remove`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.gallery.editing import edit, output_option
+from uav_detector.cli.options import settings_options
+from uav_detector.errors import UserError
+from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+
+
+@click.command()
+@click.argument("subclasses", nargs=-1, required=True)
+@settings_options("existing", ClassifierSettings)
+@output_option
+@settings_options("model", ModelSettings)
+def remove(
+    subclasses: tuple[str, ...],
+    existing: ClassifierSettings,
+    output: Path | None,
+    model: ModelSettings,
+) -> None:
+    """Forget sub-classes, and set the thresholds again."""
+    import numpy as np
+
+    from uav_detector.data.labelled import resolve_labels
+    from uav_detector.engines.loading import carry_over, model_info
+    from uav_detector.perception.gallery import Gallery
+
+    def reduced(gallery: Gallery, path: Path) -> Gallery:
+        labels = gallery.examples.labels
+        kept = ~np.isin(labels, list(resolve_labels(subclasses, set(labels.tolist()))))
+        if not kept.any():
+            raise UserError(f"that would leave {path} empty; add another sub-class first")
+        rest = carry_over(replace(gallery, examples=gallery.examples.take(kept)), path, model)
+        return Gallery.calibrated(
+            rest.examples, model_info(model), rest.calibration.false_unknown_rate
+        )
+
+    edit(existing.gallery, output, reduced)
