@@ -27,9 +27,9 @@ def rng():
     return np.random.default_rng(0)
 
 
-def classify(held, embeddings, head=VEHICLE, size=30, rate=0.05, info=INFO, scale=1):
+def classify(held, embeddings, head=VEHICLE, size=30, rate=0.05, info=INFO, scale=1, x=50):
     count = len(embeddings)
-    objects = detections([[0, 0, size, size]] * count, None, [head] * count, embeddings, scale)
+    objects = detections([[x, 50, size, size]] * count, None, [head] * count, embeddings, scale)
     return Classifier(Gallery.calibrated(held, info, rate), info)(objects)
 
 
@@ -101,6 +101,15 @@ def test_views_of_one_track_count_once(rng, count, tracks, method):
     assert calibration.calibrate(held, INFO, 0.05).method == method
     assert unknown_share(classify(held, around(0, 200, rng))) < 0.2
     assert unknown_share(classify(held, around(5, 200, rng))) == 1
+
+
+def test_a_gallery_of_whole_objects_is_lenient_at_the_frames_edge(rng):
+    held, blurred = examples(FLEET, rng), around(0, 200, rng, 0.09)
+    assert unknown_share(classify(held, blurred)) > 0.5
+    assert unknown_share(classify(held, blurred, x=1250)) < 0.05
+    assert unknown_share(classify(held, around(9, 200, rng), x=1250)) == 1
+    held.at_edge[::10] = True
+    assert unknown_share(classify(held, blurred, x=1250)) > 0.5
 
 
 def test_what_the_model_knows_as_something_else_is_stranger(rng):

@@ -59,6 +59,7 @@ def examples(counts, rng, clips=10):
         clips=(np.arange(total) % clips).astype(str),
         tracks=np.full(total, ""),
         detected=np.ones(total, bool),
+        at_edge=np.zeros(total, bool),
         jpegs=np.array([b""] * total, object),
         boxes=np.ones((total, 4), np.float32),
     )

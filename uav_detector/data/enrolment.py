@@ -31,6 +31,7 @@ class _Row(NamedTuple):
     label: str
     patch: Patch
     size: float
+    at_edge: bool
     weight: float
     clip: str
     track: str
@@ -76,7 +77,7 @@ class Enroller:
             raise UserError(
                 f"there is no object to enrol; give examples of {SMALLEST_JUDGED:.0f} px or more"
             )
-        labels, patches, sizes, weights, clips, tracks, heads = zip(*rows)
+        labels, patches, sizes, at_edge, weights, clips, tracks, heads = zip(*rows)
         return Examples(
             labels=_two_level(labels, heads),
             embeddings=embed_patches(self._engine, patches),
@@ -85,6 +86,7 @@ class Enroller:
             clips=np.array(clips),
             tracks=np.array(tracks),
             detected=np.array(heads) != "",
+            at_edge=np.array(at_edge),
             jpegs=np.array([patch.jpeg for patch in patches], object),
             boxes=np.array([patch.box for patch in patches]),
         )
@@ -102,6 +104,7 @@ class Enroller:
                 checked_label(str(frame.labels[row])),
                 patch,
                 float(boxes.seen_sizes(truth[row], scale)),
+                bool(boxes.at_edge(truth[row], size_wh)),
                 weights[row],
                 frame.clip,
                 "" if frame.tracks is None else str(frame.tracks[row]),

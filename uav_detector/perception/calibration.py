@@ -21,7 +21,7 @@ _FOLDS = 12
 _TAIL = 4  # a class or band has its own threshold once this many examples should exceed it
 _HEAVIEST = 10  # times the median weight
 _FEWEST_TO_FIT = 5
-_FIXED_STRANGENESS, _FIXED_DISTANCE = -1.0, 0.8
+_FIXED_STRANGENESS, _FIXED_DISTANCE = 0.0, 0.8
 _CLASS_LEVEL = 0.99  # this share of known objects lies within `Calibration.distance`
 
 

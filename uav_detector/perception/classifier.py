@@ -16,6 +16,10 @@ from uav_detector.perception.grouping import UnknownGroups
 from uav_detector.perception.labels import UNKNOWN
 from uav_detector.perception.matching import Matcher
 
+# To a gallery of whole objects, half a car looks strange, so its threshold is this much higher.
+_EDGE_ALLOWANCE = 2.0
+_EDGE_SHARE = 0.02  # a gallery with this share of cut examples needs no allowance
+
 
 class Classifier:
     """Keeps the gallery's prototypes and thresholds, and the groups of unknowns seen so far."""
@@ -29,6 +33,7 @@ class Classifier:
         self._groups = {
             name: UnknownGroups(gallery.examples.embeddings.shape[1]) for name in classes
         }
+        self._allowance = _EDGE_ALLOWANCE * (gallery.examples.at_edge.mean() < _EDGE_SHARE)
         self.labels: list[str] = self._matcher.labels.tolist()
 
     def __call__(self, objects: Detections) -> Detections:
@@ -42,6 +47,7 @@ class Classifier:
         match = self._matcher(objects.embeddings, objects.classes)
         sizes = boxes.seen_sizes(objects.boxes, objects.frame.scale)
         excess = match.strangeness - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
+        excess -= self._allowance * boxes.at_edge(objects.boxes, objects.frame.size_wh)
         nearest, heads = self._matcher.labels[match.nearest], self._head_classes[objects.classes]
         judged = sizes >= SMALLEST_JUDGED
         labels = np.where(judged, nearest, heads).tolist()

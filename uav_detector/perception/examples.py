@@ -18,6 +18,7 @@ class Examples:
     clips: np.ndarray  # str: the footage that it came from
     tracks: np.ndarray  # str: the object within that footage; empty where that is not known
     detected: np.ndarray  # bool: whether the detector found the object, and so gave the box
+    at_edge: np.ndarray  # bool: as `boxes.at_edge` gives it
     jpegs: np.ndarray  # object: `Patch.jpeg`; empty bytes where the patch was not kept
     boxes: np.ndarray  # (N, 4): `Patch.box`
 

@@ -12,12 +12,13 @@ import numpy as np
 from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.examples import Examples
 from uav_detector.perception.labels import class_of
-from uav_detector.perception.prototypes import condense
+from uav_detector.perception.prototypes import condense, unit
 
-_PROTOTYPES, _EXAMPLES_EACH = 24, 6  # at most for a sub-class; and at least behind each
-_SHARPNESS = 10.0  # a prototype's density falls by e for each tenth of cosine
-_RAREST = 0.1  # a sub-class is taken to be at least this common, beside its class's commonest
-_UNSEEN = 1e-3  # the density of things like nothing in the cohort
+_PROTOTYPES = 24  # at most, for a sub-class
+_FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
+_SHARPNESS = 14.0  # a prototype's density is exp(sharpness * (cosine - 1))
+_RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
+_UNSEEN = 3e-4  # the density of things like nothing in the cohort
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 
 
@@ -43,18 +44,9 @@ class Matcher:
         self.classes, self._class_of_label = np.unique(names, return_inverse=True)
         self._in_class = self._class_of_label[:, None] == np.arange(len(self.classes))
 
-        groups = [examples.take(index == label) for label in range(len(self.labels))]
-        parts = [
-            condense(g.embeddings, g.weights, min(_PROTOTYPES, max(1, len(g) // _EXAMPLES_EACH)))
-            for g in groups
-        ]
+        parts = [_mixture(examples.take(index == label)) for label in range(len(self.labels))]
         self._prototypes = np.concatenate([centres for centres, _ in parts])
-        self._shares = np.concatenate(
-            [
-                shares * _lenience(g.embeddings, centres)
-                for g, (centres, shares) in zip(groups, parts)
-            ]
-        )
+        self._shares = np.concatenate([shares for _, shares in parts])
         counts = np.array([len(shares) for _, shares in parts])
         self._starts = np.cumsum(counts) - counts
         self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
@@ -87,12 +79,11 @@ class Matcher:
         )
 
 
-def _lenience(embeddings: np.ndarray, centres: np.ndarray) -> float:
-    """Return the factor that makes up for a sub-class's spread, so a varied one is not stranger."""
-    spread = (1 - (embeddings @ centres.T).max(axis=1)).sum() / max(
-        len(embeddings) - len(centres), 1
-    )
-    return float(np.exp(_SHARPNESS * spread))
+def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Return one sub-class's prototypes and their shares."""
+    centres, shares = condense(own.embeddings, own.weights, min(_PROTOTYPES, len(own)))
+    pull = _FEW / (_FEW + len(own))
+    return unit((1 - pull) * centres + pull * unit(shares @ centres)), shares
 
 
 def _density(cosines: np.ndarray) -> np.ndarray:
