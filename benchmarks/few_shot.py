@@ -1,7 +1,7 @@
 """Enrol five examples of each sub-class, then score other simulated flights.
 
 `python benchmarks/few_shot.py [FIRST_SEED [TRIALS]]`. Each trial takes its examples from one flight
-and is scored on another. Figures are for objects of 20 px and more, which leaves out the people.
+and is scored on another. Figures are for objects of 20 px and more, which leaves out most people.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     frames = [scored_frame(f, pipeline(f.load())) for f in _flight(seed + 1, 0.4, strangers=True)]
     scores = open_set_scores(frames, classifier.labels, DetectorSettings().min_score)
     called = scores[f"by_subclass_at_{SIZE}"]
-    new = [called[label] for label in classifier.labels if label in UNTRAINED]
+    new = [called[label] for label in classifier.labels if label in UNTRAINED and label in called]
     counts = [figures["objects"] for figures in new]
     return {
         **{

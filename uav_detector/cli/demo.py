@@ -13,6 +13,7 @@ from uav_detector.cli.gallery.build import build
 from uav_detector.cli.options import FOLDER, progress, report
 from uav_detector.cli.simulate import render_bag
 from uav_detector.errors import UserError
+from uav_detector.perception.labels import is_unknown
 from uav_detector.simulation.settings import FlightSettings
 
 _ENROLMENT = FlightSettings(seed=1, duration=120.0, rate=0.5, strangers=False)
@@ -84,9 +85,9 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
             for label, row in zip(
                 truth.labels.tolist(), pair(truth.boxes, found.boxes, found.scores)
             ):
-                verdicts.setdefault(label, Counter())[
-                    str(found.labels[row]) if row >= 0 else "missed"
-                ] += 1
+                verdict = str(found.labels[row]) if row >= 0 else "missed"
+                unnumbered = verdict.partition("-")[0] if is_unknown(verdict) else verdict
+                verdicts.setdefault(label, Counter())[unnumbered] += 1
             frames += 1
     called = {label: dict(verdicts[label].most_common()) for label in sorted(verdicts)}
     return {

@@ -35,7 +35,7 @@ class NmsSettings(Settings):
     """From candidates to objects."""
 
     nms: str = setting("mmpw", "The measure of overlap.", choices=("mmpw", "iou"))
-    mmpw_threshold: float = setting(0.25, "MMPW above which the weaker box is dropped.", 0.01, 1)
+    mmpw_threshold: float = setting(0.2, "MMPW above which the weaker box is dropped.", 0.01, 1)
     iou_threshold: float = setting(0.5, "IoU above which the weaker box is dropped.", 0.01, 1)
     mmpw_weight: float = setting(
         WASSERSTEIN_WEIGHT, "Share of the Wasserstein term in MMPW.", 0.01, 1
