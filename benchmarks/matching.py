@@ -1,4 +1,6 @@
-"""Time the classifier against the network: `python benchmarks/matching.py PICTURE`.
+"""Time the classifier against the network: the median of 60 rounds.
+
+`OPENBLAS_NUM_THREADS=1 python benchmarks/matching.py PICTURE`; the nodes set that themselves.
 
 The 300 objects are examples of the shipped gallery, and the 10,000 are noisy copies of them.
 """

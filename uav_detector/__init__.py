@@ -1,1 +1,7 @@
 """Tiny-object detection with known and unknown sub-classes, for drones."""
+
+import os
+
+# After each of the classifier's small products, OpenBLAS's threads would spin on the cores that
+# the engine needs and halve its speed. It reads this when NumPy is first imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

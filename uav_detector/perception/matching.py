@@ -46,9 +46,12 @@ class Matcher:
 
         parts = [_mixture(examples.take(index == label)) for label in range(len(self.labels))]
         self._prototypes = np.concatenate([centres for centres, _ in parts])
-        self._shares = np.concatenate([shares for _, shares in parts])
-        counts = np.array([len(shares) for _, shares in parts])
-        self._starts = np.cumsum(counts) - counts
+        owners = np.repeat(np.arange(len(parts)), [len(shares) for _, shares in parts])
+        self._shares = np.zeros((len(owners), len(parts)), np.float32)
+        self._shares[np.arange(len(owners)), owners] = np.concatenate(
+            [shares for _, shares in parts]
+        )
+        self._prototypes_of_class = self._in_class[owners].T.copy()
         self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
 
         totals = np.bincount(index, examples.weights)
@@ -62,17 +65,18 @@ class Matcher:
 
     def __call__(self, embeddings: np.ndarray, heads: np.ndarray | None = None) -> Match:
         """Match unit vectors; `heads` are the rough head's choices, where it has made any."""
-        cosines = embeddings @ self._prototypes.T
-        by_label = np.add.reduceat(_density(cosines) * self._shares, self._starts, axis=1)
+        density = _density(embeddings, self._prototypes)
+        by_label = density @ self._shares
         by_class = (by_label * self._priors) @ self._in_class
         classes = (by_class if heads is None else by_class * self._head_odds[heads]).argmax(axis=1)
 
         within = self._class_of_label == classes[:, None]
-        closest = np.where(within, np.maximum.reduceat(cosines, self._starts, axis=1), -1)
-        elsewhere = _density(embeddings @ self._cohort.T).sum(axis=1) / max(len(self._cohort), 1)
+        density *= self._prototypes_of_class[classes]
+        closest = density.max(axis=1)
+        elsewhere = _density(embeddings, self._cohort).sum(axis=1) / max(len(self._cohort), 1)
         return Match(
             classes=classes,
-            distances=np.sqrt(np.maximum(2 - 2 * closest.max(axis=1), 0)),
+            distances=np.sqrt(np.maximum(-2 * np.log(closest) / _SHARPNESS, 0)),
             # The root: the full prior would all but never name a rare sub-class.
             nearest=(by_label * np.sqrt(self._priors) * within).argmax(axis=1),
             strangeness=np.log((elsewhere + _UNSEEN) / by_class[np.arange(len(classes)), classes]),
@@ -86,5 +90,8 @@ def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
     return unit((1 - pull) * centres + pull * unit(shares @ centres)), shares
 
 
-def _density(cosines: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (cosines - 1))
+def _density(embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return (objects, centres), in one buffer: fresh ones would cost more than the sums."""
+    exponents = (_SHARPNESS * embeddings) @ centres.T
+    exponents -= _SHARPNESS
+    return np.exp(exponents, out=exponents)
