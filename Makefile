@@ -61,9 +61,10 @@ endif
 	$(BIN)/python tools/install_tensorrt_checks.py .venv/tensorrt
 	touch $@
 
+# Not from the root: on Python 3.8, pip would obey the script folder in setup.cfg.
 $(ONBOARD)/.ready: $(BASE) tools/requirements-onboard.txt
 	$(PYTHON38) -m venv --clear $(ONBOARD)
-	env -u PYTHONPATH $(ONBOARD)/bin/python -m pip install --quiet -r tools/requirements-onboard.txt
+	cd tools && env -u PYTHONPATH ../$(ONBOARD)/bin/python -m pip install --quiet -r requirements-onboard.txt
 	touch $@
 
 .SECONDARY:

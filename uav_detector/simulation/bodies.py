@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
 from uav_detector.perception.labels import subclass_of
 
-Colour = tuple[int, int, int]  # BGR
+Colour = Tuple[int, int, int]  # BGR
 
 GLASS, TYRE, STEEL, HAIR = (58, 46, 38), (28, 28, 28), (196, 194, 190), (35, 42, 55)
 PAINTS: dict[str, Colour] = {
