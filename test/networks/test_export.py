@@ -11,6 +11,7 @@ from support.running import tensorrt_check
 from uav_detector.engines.choice import open_engine
 from uav_detector.networks.export import CANDIDATES, export
 from uav_detector.networks.network import Network
+from uav_detector.perception import boxes
 from uav_detector.perception.detector import decode_boxes
 from uav_detector.perception.settings import ModelSettings
 from uav_detector.shipped import model_path
@@ -56,10 +57,12 @@ def test_the_graph_agrees_with_torch_at_any_size(fresh, view, width, height):
     network, path = fresh
     image = np.ascontiguousarray(view.image[:height, :width])
     given = np.random.default_rng(0).uniform(2, 30, (64, 4)).astype(np.float32)
+    given[0] = 0, 0, width, height - 9
     outputs = open_engine(ModelSettings(str(path), "onnxruntime")).run(image, given)
     with torch.no_grad():
         heads, maps = network.trunk(torch.from_numpy(image[None]).permute(0, 3, 1, 2).float())
-        xywh = torch.from_numpy(np.concatenate([decode_boxes(outputs, network.info), given]))
+        found = boxes.clip(decode_boxes(outputs, network.info), (width, height - 9))
+        xywh = torch.from_numpy(np.concatenate([found, given]))
         features = network.embedder.sample(maps, xywh[None], torch.tensor([width, height]))
         embeddings = network.embedder(features[0]).numpy()
     planes = [plane.numpy() for head in heads for plane in head[0].split(8)]
@@ -69,7 +72,9 @@ def test_the_graph_agrees_with_torch_at_any_size(fresh, view, width, height):
 
     np.testing.assert_allclose(outputs.logits[:real, 0], objectness, atol=2e-3)
     np.testing.assert_allclose(np.hstack([outputs.offsets, outputs.logits])[:real], rows, atol=2e-3)
-    np.testing.assert_allclose(outputs.embeddings, embeddings, atol=2e-3)
+    inside = boxes.areas(xywh.numpy()) > 0  # the detector drops the rest
+    assert inside.sum() > 100
+    np.testing.assert_allclose(outputs.embeddings[inside], embeddings[inside], atol=2e-3)
     assert (outputs.logits[real:, 0] < -100).all()
 
 

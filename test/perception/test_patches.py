@@ -21,7 +21,7 @@ def test_a_rendered_patch_embeds_as_it_did_in_the_frame(engine, view):
 
 
 def test_a_real_patch_embeds_as_it_did_in_the_frame(engine, real_data):
-    some = read_visdrone(real_data / "visdrone/val")[::30]
+    some = read_visdrone(real_data / "visdrone/val")[::10]
     measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
     assert len(measured) > 100
     assert measured.min() >= 0.98

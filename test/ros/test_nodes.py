@@ -32,10 +32,11 @@ def nodes(log):
         yield running
 
 
-def assert_nodes_equal_detect(nodes, source, folder):
+def assert_nodes_equal_detect(source, folder):
     succeeds("detect", source, "-o", folder)
-    nodes.connect(IMAGE)
-    with BagWriter(folder / "bag") as bag:
+    # Nodes of their own, as the numbers of unknowns depend on what came before.
+    with running_nodes(folder / "nodes.log", {}) as nodes, BagWriter(folder / "bag") as bag:
+        nodes.connect(IMAGE)
         for index, frame in enumerate(open_source(source).frames):
             image = to_image(TYPES, header(TYPES, 10**9 + index, f"camera {index}"), frame.load())
             bag.write_serialised("/detections", DETECTION_ARRAY, index, nodes.process(image)[1])
@@ -52,13 +53,13 @@ def assert_nodes_equal_detect(nodes, source, folder):
         )
 
 
-def test_rendered_frames_come_out_as_detect_gives_them(nodes, dataset, tmp_path):
-    assert_nodes_equal_detect(nodes, dataset, tmp_path)
+def test_rendered_frames_come_out_as_detect_gives_them(dataset, tmp_path):
+    assert_nodes_equal_detect(dataset, tmp_path)
 
 
 @pytest.mark.parametrize("source", ["visdrone/val", "flight/truck4.mp4"])
-def test_real_frames_come_out_as_detect_gives_them(nodes, real_data, source, tmp_path):
-    assert_nodes_equal_detect(nodes, real_data / source, tmp_path)
+def test_real_frames_come_out_as_detect_gives_them(real_data, source, tmp_path):
+    assert_nodes_equal_detect(real_data / source, tmp_path)
 
 
 def test_best_effort_1080p_frames_all_arrive(nodes, view):

@@ -69,9 +69,18 @@ def decode_compressed(data: np.ndarray) -> np.ndarray:
         image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         image = None
-    if image is None:
+    if image is None or _is_cut_jpeg(data.tobytes()):
         raise BadFrameError(f"its {data.size} bytes are not a whole picture; check their source")
     return _to_8_bits(image)
+
+
+def _is_cut_jpeg(data: bytes) -> bool:
+    """Tell whether a JPEG lacks its end marker. OpenCV 4.5 would fill the rest with grey."""
+    at = 2
+    # Step over the headers, as a thumbnail among them has an end marker of its own.
+    while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] not in (b"\xda", b"\xff"):
+        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+    return data.startswith(b"\xff\xd8") and data.find(b"\xff\xd9", at) < 0
 
 
 def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:

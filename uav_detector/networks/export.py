@@ -61,7 +61,7 @@ class Deployed(nn.Module):
         size = torch.tensor(self._info.anchors)[anchor] * growth
         centre = (cells[:, 1:].float() + 0.5 + offsets[:, :2]) * strides.float()[anchor, None]
         low = (centre - size / 2).clamp(min=0)
-        high = torch.minimum(centre + size / 2, input_wh.float())
+        high = torch.minimum(centre + size / 2, given[0, 2:])
         xywh = torch.cat([torch.cat([low, high - low], 1), given])
         embeddings = self.embedder(self.embedder.sample(maps, xywh[None], input_wh.float())[0])
         return cells.int(), offsets, torch.cat([ranked[:, None], chosen[:, 5:]], 1), embeddings

@@ -14,7 +14,6 @@ from uav_detector.perception.settings import DetectorSettings
 
 LOG_SIZE_LIMIT = 4.0  # a box is within e^4 of its anchor, in training and in the graph too
 _TAIL = 32  # if one of the last few candidates passes, so might one that did not fit
-_NO_BOXES = np.ones((GIVEN_BOXES, 4), np.float32)
 _log = logging.getLogger(__name__)
 
 
@@ -49,7 +48,8 @@ class Detector:
         if np.greater(frames.scaled_size(size, scale), input_wh).any():
             scale = min(input_wh[0] / size[0], input_wh[1] / size[1])
         scaled, factors = frames.rescale(image, scale)
-        outputs = self._engine.run(frames.pad(scaled, input_wh), _NO_BOXES)
+        extent = np.full((GIVEN_BOXES, 4), (0, 0, *frames.size_of(scaled)), np.float32)
+        outputs = self._engine.run(frames.pad(scaled, input_wh), extent)
         if not all(np.isfinite(array).all() for array in outputs):
             raise EngineError(f"{self._engine.name} returned NaN or infinity; check the model")
 

@@ -45,7 +45,11 @@ class Engine(Protocol):
         """Get ready for inputs of about this size, and return the size that `run` takes."""
 
     def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
-        """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels."""
+        """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels.
+
+        Candidates are embedded as far as they lie within the first box's width and height, so the
+        detector gives the frame's own there, without its padding.
+        """
 
     def close(self) -> None:
         """Free the runtime's resources."""

@@ -12,25 +12,27 @@ from uav_detector.errors import EngineError, UserError
 from uav_detector.perception import boxes, frames
 from uav_detector.perception.engine import GIVEN_BOXES, Engine
 
-MARGIN = 48  # input pixels round the box: nearly all that the embedder's layers see
+MARGIN = 64  # input pixels round the box: nearly all that the embedder's layers see
 _CELL = 16  # patches keep their place on the grid of the coarsest layer that is sampled
-# Quality 95 and no chroma subsampling. The second option is a number because OpenCV 4.5, which
-# ignores it, has no name for it.
-_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95, 7, 0x111111]
+_JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
 
 
 class Patch(NamedTuple):
-    """A JPEG at the scale that the network saw, and the object's box in it."""
+    """A JPEG at the scale that the network saw, and the object's box in it.
+
+    The JPEG is grey: the blue, green and red planes one below the other. In a colour one, OpenCV
+    4.5 always halves the colour's resolution, which changes a tiny object's embedding.
+    """
 
     jpeg: bytes
     box: np.ndarray
 
     def pixels(self) -> np.ndarray:
         """Return the picture as BGR."""
-        image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR)
-        if image is None:
+        image = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+        if image is None or len(image) % 3:
             raise UserError("a picture in the gallery is damaged; build the gallery again")
-        return image
+        return np.dstack(np.split(image, 3))
 
 
 def cut_patches(image: np.ndarray, xywh: np.ndarray, scale: float) -> list[Patch]:
@@ -42,7 +44,9 @@ def cut_patches(image: np.ndarray, xywh: np.ndarray, scale: float) -> list[Patch
     for box in boxes.clip(xywh * factors, (width, height)):
         x, y = np.maximum((box[:2] - MARGIN) // _CELL, 0).astype(int) * _CELL
         right, bottom = np.ceil((box[:2] + box[2:] + MARGIN) / _CELL).astype(int) * _CELL
-        jpeg = cv2.imencode(".jpg", seen[y:bottom, x:right], _JPEG)[1].tobytes()
+        jpeg = cv2.imencode(".jpg", np.vstack(cv2.split(seen[y:bottom, x:right])), _JPEG)[
+            1
+        ].tobytes()
         patches.append(Patch(jpeg, (box - (x, y, 0, 0)).astype(np.float32)))
     return patches
 
