@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rclpy
 import yaml
 from rclpy.executors import SingleThreadedExecutor
@@ -20,12 +21,16 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from uav_detector.errors import UserError
+from uav_detector.messages.common import header
 from uav_detector.messages.detection_array import DETECTION_ARRAY
+from uav_detector.messages.images import IMAGE, to_compressed_image, to_image
+from uav_detector.perception.frames import PADDING
 from uav_detector.ros.launching import NAMESPACE, NODES, local_environment
 from uav_detector.ros.runner import RESULT_QOS
 from uav_detector.ros.types import TYPES
 
-_PATIENCE = 60.0  # seconds for start-up, or for a frame
+_PATIENCE = 60.0  # seconds for a frame
+_PROBE_INTERVAL = 0.25
 _BUILD_PATIENCE = 1800.0  # the first frame may wait for a TensorRT build
 
 
@@ -39,7 +44,6 @@ class LockStep:
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._camera: Any = None
-        self._patience = _BUILD_PATIENCE
         self.received: list[bytes] = []  # serialised `Detection2DArray`s not yet taken
         node.create_subscription(
             TYPES[DETECTION_ARRAY], "detections", self.received.append, RESULT_QOS, raw=True
@@ -50,26 +54,26 @@ class LockStep:
         if self._camera is not None:
             self.node.destroy_publisher(self._camera)
         self._camera = self.node.create_publisher(TYPES[msgtype], "image", qos)
-        links = [self.node.resolve_topic_name(t) for t in ("candidates", "objects", "detections")]
-        self.wait_for(
-            "the nodes to start",
-            lambda: (
-                self._camera.get_subscription_count() > 0
-                and all(
-                    self.node.count_publishers(t) and self.node.count_subscribers(t) for t in links
-                )
-            ),
-        )
-        # That we have discovered both ends of a link does not prove that they have met.
-        settled = time.monotonic() + 0.5
-        self.wait_for("discovery", lambda: time.monotonic() > settled)
+        # Discovery does not show whether the nodes have met each other, and a frame sent before
+        # then is lost. So blank frames, which leave no trace in any stage, go until one arrives.
+        encode = to_image if msgtype == IMAGE else to_compressed_image
+        blank = np.full((720, 1280, 3), PADDING, np.uint8)
+        probe = encode(TYPES, header(TYPES, 1, "probe"), blank)
+        timer = self.node.create_timer(_PROBE_INTERVAL, lambda: self._camera.publish(probe))
+        self.wait_for("the nodes to start", lambda: bool(self.received), _BUILD_PATIENCE)
+        self.node.destroy_timer(timer)
+        self._camera.publish(encode(TYPES, header(TYPES, 2, "last probe"), blank))
+        while self._next()[0].header.frame_id != "last probe":
+            pass
         return self._camera
 
     def process(self, image: Any) -> tuple[Any, bytes]:
         """Publish a camera message; return the next `Detection2DArray`, and its bytes."""
         self._camera.publish(image)
-        self.wait_for("a frame's detections", lambda: bool(self.received), self._patience)
-        self._patience = _PATIENCE
+        return self._next()
+
+    def _next(self) -> tuple[Any, bytes]:
+        self.wait_for("a frame's detections", lambda: bool(self.received))
         data = self.received.pop(0)
         return deserialize_message(data, TYPES[DETECTION_ARRAY]), data
 
