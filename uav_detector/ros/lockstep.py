@@ -30,7 +30,7 @@ from uav_detector.ros.runner import RESULT_QOS
 from uav_detector.ros.types import TYPES
 
 _PATIENCE = 60.0  # seconds for a frame
-_PROBE_INTERVAL = 0.25
+_PROBE_INTERVAL = 0.2
 _BUILD_PATIENCE = 1800.0  # the first frame may wait for a TensorRT build
 
 
@@ -59,9 +59,13 @@ class LockStep:
         encode = to_image if msgtype == IMAGE else to_compressed_image
         blank = np.full((720, 1280, 3), PADDING, np.uint8)
         probe = encode(TYPES, header(TYPES, 1, "probe"), blank)
-        timer = self.node.create_timer(_PROBE_INTERVAL, lambda: self._camera.publish(probe))
-        self.wait_for("the nodes to start", lambda: bool(self.received), _BUILD_PATIENCE)
-        self.node.destroy_timer(timer)
+
+        def answered() -> bool:
+            self._camera.publish(probe)
+            time.sleep(_PROBE_INTERVAL)
+            return bool(self.received)
+
+        self.wait_for("the nodes to start", answered, _BUILD_PATIENCE)
         self._camera.publish(encode(TYPES, header(TYPES, 2, "last probe"), blank))
         while self._next()[0].header.frame_id != "last probe":
             pass
