@@ -45,7 +45,8 @@ class CameraInput:
             )
 
     def _subscribe(self, msgtype: str, policy: ReliabilityPolicy) -> None:
-        if self._offer == (msgtype, policy):
+        # A best-effort reader hears any publisher, and replacing it would lose frames.
+        if self._offer in ((msgtype, policy), (msgtype, ReliabilityPolicy.BEST_EFFORT)):
             return
         if self._subscription is not None:
             # The next look subscribes: DDS refuses a new type while the old reader lives.
