@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 SHARE = "share/uav_detector"
 NODES = ("detector_node", "postprocess_node", "classifier_node")
 OFF_JETSON = "'tegra' not in platform_release"  # JetPack brings OpenCV and TensorRT
-DESK = ["rosbags>=0.11.9,<0.12", "faster-coco-eval>=1.6"]
+DESK = ["rosbags>=0.11.9,<0.12", "faster-coco-eval>=1.6", "matplotlib>=3.6", "pillow>=9.1"]
 
 
 def _files(folder: str, pattern: str = "*.*") -> "tuple[str, list[str]]":
@@ -26,6 +26,7 @@ setup(
         (SHARE, ["package.xml", "resource/path.dsv"]),
         _files("launch", "*.launch.py"),
         _files("config"),
+        _files("config/recipes"),
         _files("models"),
     ],
     install_requires=[

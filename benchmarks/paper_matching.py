@@ -26,7 +26,7 @@ def main(dataset: str, model: str, gallery_file: str) -> None:
     settings, classifier = DetectorSettings(), Classifier(gallery, engine.info)
     pipeline = Pipeline(Detector(engine, settings), NmsSettings(), classifier)
     frames = []
-    for frame in read_dataset(Path(dataset)):
+    for frame in read_dataset(Path(dataset), "val"):
         found = pipeline(frame.load())
         # Between unit vectors, this ranks as the Euclidean distance does.
         distances = 1 - (found.embeddings @ gallery.examples.embeddings.T).max(axis=1)

@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     # --- detector_node and classifier_node ---
-    # The model file; empty for the shipped one. Both nodes must name the same.
+    # A model file, or a shipped model's name; empty for the default. Both nodes must name the same.
     model: ""
     # auto, tensorrt or onnxruntime. auto takes TensorRT where it is installed.
     engine: auto
@@ -14,6 +14,9 @@
     # Pixels that a frame's longer side is scaled to, by at most 2x; 0 for the model's own (1216).
     # Larger finds smaller objects; the time grows with its square.
     long_side: 0
+    # Passes each way over a large frame, each with an input of that size. 2 suits 4K, at four
+    # times the time.
+    tiles: 1
 
     # --- postprocess_node ---
     # The measure by which two boxes of one class are the same object: mmpw or iou.

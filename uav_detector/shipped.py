@@ -13,16 +13,31 @@ def shipped_file(name: str) -> Path:
     """Return `models/...` or `config/...` from a checkout, a pip install or a colcon install."""
     parents = Path(__file__).resolve().parents
     for root in (parents[1], *(parent / "share" / "uav_detector" for parent in parents)):
-        if (root / "package.xml").is_file() and (root / name).is_file():
+        if (root / "package.xml").is_file() and (root / name).exists():
             return root / name
     raise UserError(f"the shipped file {name} is missing; install uav_detector again")
 
 
+def named_file(given: str, folder: str, suffix: str) -> Path:
+    """Return the user's file, or else the one of that name in a shipped folder."""
+    path = Path(given).expanduser()
+    if path.is_file() or path.suffix or path.name != given:
+        return path
+    shipped = {file.stem: file for file in shipped_file(folder).glob(f"*{suffix}")}
+    if given not in shipped:
+        raise UserError(f"{given}: no such file; give a path, or {' or '.join(sorted(shipped))}")
+    return shipped[given]
+
+
 def model_path(given: str) -> Path:
-    """Return the model that a setting names; empty means the shipped one."""
-    return Path(given).expanduser() if given else shipped_file(f"models/{DEFAULT_MODEL}.onnx")
+    """Return the model that a setting names; empty means the default one."""
+    return named_file(given, "models", ".onnx") if given else _default(".onnx")
 
 
 def gallery_path(given: str) -> Path:
     """Return the gallery that a setting names; empty means the shipped one."""
-    return Path(given).expanduser() if given else shipped_file(f"models/{DEFAULT_MODEL}.gallery")
+    return Path(given).expanduser() if given else _default(".gallery")
+
+
+def _default(suffix: str) -> Path:
+    return shipped_file(f"models/{DEFAULT_MODEL}{suffix}")

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 from uav_detector.errors import UserError
 
@@ -34,6 +35,12 @@ def replacing(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """Delete what `replacing` left in a folder when it was killed."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.*"):
+        path.unlink()
 
 
 @contextmanager
@@ -59,6 +66,23 @@ def _opened(path: Path) -> Iterator[int]:
         os.close(descriptor)
 
 
+def read_text(path: Path) -> str:
+    """Return a user's text file. What is not UTF-8 is left for its parser to point at."""
+    return path.read_text("utf-8-sig", "replace")
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """Return the mapping in a YAML file."""
+    try:
+        document = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<byte string>", ', "").split())
+        raise UserError(f"{path} is not valid YAML ({cause}); mend it") from error
+    if not isinstance(document, dict):
+        raise UserError(f"{path} holds no settings; write lines of `name: value`")
+    return document
+
+
 def write_archive(
     path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
@@ -71,14 +95,14 @@ def write_archive(
 def read_archive(
     path: Path, kind: str, version: int
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Return the header and arrays of a file from `write_archive`."""
+    """Return the header and arrays of a file from `write_archive`, up to this version."""
     if not path.is_file():
         raise UserError(f"{path}: no such {kind} file; check the path")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             arrays = {name: archive[name] for name in archive.files}
         header = json.loads(arrays.pop("header").tobytes())
-        found_kind, found_version = header.pop("kind"), header.pop("format_version")
+        found_kind, found_version = header.pop("kind"), header["format_version"]
     except (
         zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, MemoryError,
         ValueError, KeyError, TypeError, AttributeError,
@@ -88,7 +112,7 @@ def read_archive(
         ) from error
     if found_kind != kind:
         raise UserError(f"{path} is a {found_kind}; give a {kind} instead")
-    if found_version != version:
+    if found_version not in range(1, version + 1):
         raise UserError(
             f"{path} has {kind} format {found_version} and this release reads {version}; "
             "upgrade uav_detector"

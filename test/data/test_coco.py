@@ -1,11 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.running import figures, succeeds
 
 from uav_detector.data.coco import read_coco
+from uav_detector.data.pictures import write_picture
 from uav_detector.errors import UserError
 
 DOCUMENT = {
@@ -33,6 +35,26 @@ def test_ids_with_gaps_crowds_and_both_levels(tmp_path, encoding):
     assert empty.boxes.shape == (0, 4)
     with pytest.raises(UserError, match=r"a\.jpg is missing"):
         busy.load()
+
+
+def test_the_layout_of_ai_tod_and_converted_ignored_regions(tmp_path):
+    document = {
+        **DOCUMENT,
+        "categories": [{"id": 7, "name": "ignored regions"}, {"id": 1, "name": "ship"}],
+    }
+    (tmp_path / "annotations").mkdir()
+    (tmp_path / "annotations/aitod_train_v1.json").write_text(json.dumps(document))
+    write_picture(tmp_path / "train/images/a.jpg", np.zeros((8, 9, 3), np.uint8))
+    busy, _ = read_coco(tmp_path / "annotations/aitod_train_v1.json")
+    assert (busy.labels.tolist(), len(busy.ignored)) == (["ship"], 2)
+    assert busy.load().shape == (8, 9, 3)
+
+
+def test_a_bad_annotation_is_pointed_at(tmp_path):
+    rows = [*DOCUMENT["annotations"], {"image_id": 9, "category_id": 3, "bbox": [1, 2, 3, 4]}]
+    (tmp_path / "a.json").write_text(json.dumps({**DOCUMENT, "annotations": rows}))
+    with pytest.raises(UserError, match=r"a\.json.*annotation number 5.*'3'"):
+        read_coco(tmp_path / "a.json")
 
 
 @given(

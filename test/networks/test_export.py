@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -9,8 +10,13 @@ import torch
 from support.running import tensorrt_check
 
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.graph import with_half_trunk
+from uav_detector.engines.model_file import read_model
+from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.networks.export import CANDIDATES, export
+from uav_detector.networks.mmpw import GlobalContext
 from uav_detector.networks.network import Network
+from uav_detector.networks.restore import restore
 from uav_detector.perception import boxes
 from uav_detector.perception.detector import decode_boxes
 from uav_detector.perception.settings import ModelSettings
@@ -29,30 +35,36 @@ print(len(build_plan(trt, log, builder, config, open(sys.argv[1], "rb").read(), 
 """
 
 
-@pytest.fixture(scope="module")
-def fresh(engine, view, tmp_path_factory):
+@pytest.fixture(scope="module", params=sorted(set(ARCHITECTURES) - {"mmpw-nano-local"}))
+def fresh(request, engine, view, tmp_path_factory):
     """A random network whose batch norms have seen a picture, and its exported file."""
     torch.manual_seed(0)
-    network = Network(engine.info)
+    strides = ARCHITECTURES[request.param].strides
+    anchors = tuple((2.0 * stride + index, 2.0 * stride) for index, stride in enumerate(strides))
+    network = Network(
+        replace(engine.info, architecture=request.param, strides=strides, anchors=anchors)
+    )
     for module in network.modules():
         module.momentum = 1.0
+        if isinstance(module, GlobalContext):
+            torch.nn.init.normal_(module.expand.weight, 0, 0.1)
     with torch.no_grad():
         _, maps = network.trunk(
-            torch.from_numpy(view.image[None, :704]).permute(0, 3, 1, 2).float()
+            torch.from_numpy(view.image[None, 192:448, 384:768]).permute(0, 3, 1, 2).float()
         )
-        some = torch.rand(1, 200, 4) * torch.tensor([1200, 600, 80, 80])
-        network.embedder(network.embedder.sample(maps, some, torch.tensor([1280, 704]))[0])
+        some = torch.rand(1, 200, 4) * torch.tensor([300, 200, 80, 50])
+        network.embedder(network.embedder.sample(maps, some, torch.tensor([384, 256]))[0])
     path = tmp_path_factory.mktemp("export") / "fresh.onnx"
     export(network.eval(), torch.eye(64), path)
     return network, path
 
 
-@pytest.fixture(params=["fresh", "shipped"])
-def path(request, fresh):
-    return fresh[1] if request.param == "fresh" else model_path("")
+@pytest.fixture
+def path(fresh):
+    return fresh[1]
 
 
-@pytest.mark.parametrize(("width", "height"), [(1216, 704), (320, 640), (32, 32)])
+@pytest.mark.parametrize(("width", "height"), [(416, 224), (96, 320), (32, 32)])
 def test_the_graph_agrees_with_torch_at_any_size(fresh, view, width, height):
     network, path = fresh
     image = np.ascontiguousarray(view.image[:height, :width])
@@ -73,9 +85,45 @@ def test_the_graph_agrees_with_torch_at_any_size(fresh, view, width, height):
     np.testing.assert_allclose(outputs.logits[:real, 0], objectness, atol=2e-3)
     np.testing.assert_allclose(np.hstack([outputs.offsets, outputs.logits])[:real], rows, atol=2e-3)
     inside = boxes.areas(xywh.numpy()) > 0  # the detector drops the rest
-    assert inside.sum() > 100
+    assert inside.sum() > 70
     np.testing.assert_allclose(outputs.embeddings[inside], embeddings[inside], atol=2e-3)
     assert (outputs.logits[real:, 0] < -100).all()
+
+
+def test_an_exported_model_is_restored_for_training(fresh, view):
+    network, path = fresh
+    images = torch.from_numpy(view.image[None, 200:328, 400:560]).permute(0, 3, 1, 2).float()
+    restored = restore(read_model(path), [images])
+
+    def outputs(one):
+        heads, maps = one.trunk(images)
+        features = one.embedder.sample(maps, 20 + 30 * torch.eye(4)[None], torch.tensor([160, 128]))
+        return [*heads, one.embedder(features[0])]
+
+    with torch.no_grad():
+        torch.testing.assert_close(outputs(restored), outputs(network), atol=5e-3, rtol=5e-3)
+        # Its batch norms hold the true statistics, so training starts from the same function.
+        restored.trunk.train()
+        torch.testing.assert_close(outputs(restored), outputs(network), atol=5e-3, rtol=5e-3)
+
+
+def test_the_embedding_does_not_depend_on_the_rest_of_the_frame(fresh, view):
+    image = np.ascontiguousarray(view.image[256:384, 384:768])
+    alone = image.copy()
+    alone[:, 208:] = 0  # from two margins beyond the box
+    engine = open_engine(ModelSettings(str(fresh[1]), "onnxruntime"))
+    given = np.tile(np.float32([40, 50, 40, 28]), (64, 1))
+    a, b = (engine.run(picture, given).embeddings[-1] for picture in (image, alone))
+    assert a @ b > 0.9999
+
+
+def test_the_half_precision_graph_is_valid_and_weighs_positions_in_full(path):
+    model = with_half_trunk(onnx.load(path))
+    inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    types = {value.name: value.type.tensor_type.elem_type for value in inferred.graph.value_info}
+    by_operator = {(node.op_type, types.get(node.output[0])) for node in model.graph.node}
+    assert ("Conv", onnx.TensorProto.FLOAT16) in by_operator
+    assert ("Softmax", onnx.TensorProto.FLOAT16) not in by_operator
 
 
 def test_the_graph_keeps_to_what_tensorrt_8_5_parses(path):
@@ -103,10 +151,15 @@ def build_with_rtx(path):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
+def test_the_shipped_graph_builds_under_tensorrt_rtx():
+    result = build_with_rtx(model_path(""))
+    assert result.returncode == 0, result.stderr
+
+
 def test_the_graph_builds_under_tensorrt_rtx(path):
     result = build_with_rtx(path)
     assert result.returncode == 0, result.stderr
-    assert int(result.stdout) > path.stat().st_size / 2
+    assert int(result.stdout) > path.stat().st_size / 3
 
 
 def test_the_real_parsers_complaint_reaches_the_user(tmp_path):

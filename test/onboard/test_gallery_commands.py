@@ -187,3 +187,11 @@ def test_bad_input_is_named_and_changes_nothing(gallery, built, pictures, argume
 def test_the_shipped_gallery_is_not_edited_and_holds_no_pictures():
     assert "not changed in place" in fails("gallery", "remove", "truck")
     assert not any(Gallery.load(ROOT / "models/adcsp-nano.gallery").examples.jpegs)
+
+
+def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_path):
+    released = ROOT / "test/released/format1.gallery"
+    old = Gallery.load(released)
+    assert (len(old.examples), old.calibration.held_out) == (6, 6)
+    succeeds("gallery", "add", pictures, "--gallery", released, "-o", tmp_path / "new")
+    assert set(Gallery.load(tmp_path / "new").examples.jpegs) > set(old.examples.jpegs)

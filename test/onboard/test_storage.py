@@ -30,7 +30,7 @@ def test_any_cut_or_changed_byte_is_refused_or_harmless(tmp_path):
                 header, arrays = read_archive(path, "gallery", 1)
             except UserError:
                 continue
-            assert header == {"a": 1}
+            assert header == {"a": 1, "format_version": 1}
             assert all(array.tolist() == [0, 1, 2, 3] for array in arrays.values())
 
 

@@ -16,6 +16,7 @@ from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.grouping import CAPACITY, UnknownGroups
 from uav_detector.perception.labels import checked_label, is_unknown
 from uav_detector.perception.prototypes import unit
+from uav_detector.perception.stature import statures
 
 INFO = ModelInfo("test", ("cycle", "person", "vehicle"), (8,), ((8, 8),), 20, 640, (), FINGERPRINT)
 CYCLE, PERSON, VEHICLE = range(3)
@@ -54,6 +55,31 @@ def test_labels(rng, axis, options, label):
     assert found.labels.tolist() == [label]
     assert found.nearest[0] in FLEET
     assert (found.novelty[0] > 0.5) == (axis == 9)
+
+
+def street(sides, axes, rng):
+    """Vehicles down the frame, which perspective enlarges towards its bottom."""
+    y = np.linspace(20, 560, len(sides))
+    sides = np.array(sides) * np.exp(y / 1000)
+    xywh = np.column_stack([np.full(len(y), 300), y - sides / 2 + 50, sides, sides])
+    looks = np.vstack([around(axis, 1, rng, 0.03) for axis in axes])
+    return detections(xywh, None, [VEHICLE] * len(y), looks)
+
+
+def test_stature_is_size_beside_peers_whatever_the_perspective(rng):
+    objects = street([30] * 10 + [60] + [30] * 10, [0] * 21, rng)
+    expected = np.where(np.arange(21) == 10, np.log(2), 0)
+    np.testing.assert_allclose(statures(objects, expected), expected, atol=0.01)
+    assert np.isnan(statures(objects.take(np.arange(3)))).all()
+
+
+def test_a_car_of_twice_the_size_is_strange_but_a_depot_of_buses_is_not(rng):
+    held = examples({"vehicle/car": 600, "vehicle/bus": 600}, rng)
+    held.statures[:] = np.repeat([0, np.log(2)], 600) + rng.normal(0, 0.1, 1200)
+    classifier = Classifier(Gallery.calibrated(held, INFO, 0.05), INFO)
+    found = classifier(street([30] * 10 + [60] + [30] * 10, [0] * 21, rng))
+    assert [row for row, label in enumerate(found.labels) if is_unknown(label)] == [10]
+    assert set(classifier(street([60] * 21, [1] * 21, rng)).labels) == {"vehicle/bus"}
 
 
 def test_an_empty_frame(rng):

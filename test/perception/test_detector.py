@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from support.builders import detections
 
 from uav_detector.errors import EngineError, UserError
-from uav_detector.perception import boxes, frames
+from uav_detector.perception import boxes, frames, tiling
 from uav_detector.perception.detector import Detector
+from uav_detector.perception.nms import suppress
 from uav_detector.perception.settings import DetectorSettings, NmsSettings
 
 
@@ -31,6 +32,49 @@ def test_boxes_land_on_the_objects_in_the_cameras_pixels(engine, view, width, sc
     assert found.frame.size_wh == frames.size_of(image)
     assert len(truth) >= 3
     assert np.median(boxes.iou(truth[:, None], found.boxes[None]).max(axis=1)) > 0.75
+
+
+def test_tiles_find_in_a_large_frame_what_one_pass_finds_in_its_parts(engine, views):
+    parts = [view.image[:704, :1216] for view in views[:4]]
+    mosaic = np.vstack([np.hstack(parts[:2]), np.hstack(parts[2:])])[:1280, :2304]
+    truth = np.vstack(
+        [
+            view.boxes[(view.boxes[:, :2] + view.boxes[:, 2:] < limit).all(1) & (view.visible == 1)]
+            + (x, y, 0, 0)
+            for view, (x, y) in zip(views, [(0, 0), (1216, 0), (0, 704), (1216, 704)])
+            for limit in [np.minimum((1216, 704), (2304 - x, 1280 - y))]
+        ]
+    )
+    found = suppress(Detector(engine, DetectorSettings(tiles=2))(mosaic), NmsSettings())
+    hits = (boxes.iou(truth[:, None], found.boxes[None]) > 0.5).sum(axis=1)
+    assert found.frame.scale == 1
+    assert len(truth) > 30
+    assert (hits == 1).mean() > 0.9
+
+
+@given(
+    st.tuples(st.integers(1, 5000), st.integers(1, 5000)),
+    st.tuples(st.integers(4, 40), st.integers(4, 40)),
+)
+def test_tiles_cover_the_frame_from_the_grid(size, cells):
+    windows = tiling.windows(size, (32 * cells[0], 32 * cells[1]))
+    covered = np.zeros(size[::-1], bool)
+    for x, y, w, h in windows:
+        covered[y : y + h, x : x + w] = True
+    assert covered.all()
+    assert not (windows[:, :2] % 32).any()
+    assert (windows[:, 2:] > 0).all()
+
+
+@given(st.floats(380, 700), st.floats(250, 520), st.floats(8, 260), st.floats(8, 120))
+def test_an_object_at_a_seam_comes_out_whole(x, y, w, h):
+    windows, box = tiling.windows((1152, 768), (640, 448)), np.array([x, y, w, h])
+    low = np.maximum(windows[:, :2], box[:2])
+    size = np.minimum(windows[:, :2] + windows[:, 2:], box[:2] + box[2:]) - low
+    tile = np.flatnonzero((size > 0).all(axis=1))
+    whole, kept = tiling.merge(np.hstack([low, size])[tile], np.zeros(len(tile)), tile, windows)
+    assert kept.any()
+    np.testing.assert_allclose(whole[kept], np.broadcast_to(box, whole[kept].shape), atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (1, 3000), (720, 1280)])

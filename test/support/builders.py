@@ -55,6 +55,7 @@ def examples(counts, rng, clips=10):
         labels=labels,
         embeddings=np.vstack([around(axis, n, rng) for axis, n in enumerate(counts.values())]),
         sizes=np.full(total, 30.0),
+        statures=np.full(total, np.nan),
         weights=np.ones(total),
         clips=(np.arange(total) % clips).astype(str),
         tracks=np.full(total, ""),

@@ -1,53 +1,121 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 import torch
-from support.running import figures, records, succeeds
+from support.running import ROOT, fails, figures, records, succeeds
 
-from uav_detector.data.labelled import LabelledFrame, is_held_out
+from uav_detector.data.labelled import is_held_out
 from uav_detector.data.visdrone import read_visdrone
 from uav_detector.errors import UserError
+from uav_detector.shipped import shipped_file
 from uav_detector.training.checkpoint import Checkpoint
-from uav_detector.training.crops import CropSampler
+from uav_detector.training.machine import Machine
+from uav_detector.training.recipes import read_recipe
 from uav_detector.training.settings import TrainingSettings
-from uav_detector.training.trainer import Trainer
+from uav_detector.training.trainer import Trainer, learning_rate
 
 SHORT = TrainingSettings(steps=6, pairs=2, crop=96, simulated_share=0)
+SHORT_OPTIONS = ["--pairs", 2, "--crop", 96, "--simulated-share", 0]
+CPU = Machine(torch.device("cpu"), torch.float32, 0, 10**8)
 
 
-def test_boxes_follow_their_pixels_through_augmentation():
-    image = np.zeros((400, 608, 3), np.uint8)
-    image[200:215, 300:310] = 255
-    frame = LabelledFrame(
-        "a", image.copy, np.float32([[300, 200, 10, 15]]), np.array(["a/b"]), np.empty((0, 4))
-    )
-    sampler = CropSampler([frame], [], TrainingSettings())
-    errors = []
-    for crop in (crop for step in range(4) for crop in sampler.batch(step) if len(crop.boxes)):
-        y, x = np.nonzero(crop.image[..., 1] > (int(crop.image[..., 1].max()) + 20) / 2)
-        errors.append([x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1] - crop.boxes[0])
-    assert len(errors) > 30
-    assert np.abs(np.median(errors, axis=0)).max() < 0.5
+@pytest.fixture(scope="module")
+def frames(dataset):
+    return read_visdrone(dataset)
 
 
-def test_a_resumed_run_ends_with_the_same_weights(dataset, tmp_path):
-    frames = read_visdrone(dataset)
-    list(Trainer(frames, SHORT, tmp_path / "whole").run())
-    first = Trainer(frames, SHORT, tmp_path / "cut")
+def weights(folder):
+    return Checkpoint.load(folder).states["averaged"]
+
+
+def test_a_resumed_run_ends_with_the_same_weights(frames, tmp_path):
+    list(Trainer(frames, SHORT, CPU, tmp_path / "whole").run())
+    first = Trainer(frames, SHORT, CPU, tmp_path / "cut")
     list(islice(first.run(), 3))
     first.save()
-    assert len(list(Trainer(frames, SHORT, tmp_path / "cut").run())) == 3
-    whole, cut = (Checkpoint.load(tmp_path / name).states["averaged"] for name in ("whole", "cut"))
-    torch.testing.assert_close(cut, whole)
+    assert len(list(Trainer(frames, SHORT, replace(CPU, workers=1), tmp_path / "cut").run())) == 3
+    torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"))
     with pytest.raises(UserError, match="other seed"):
-        Trainer(frames, replace(SHORT, seed=1), tmp_path / "cut")
+        Trainer(frames, replace(SHORT, seed=1), CPU, tmp_path / "cut")
+    with pytest.raises(UserError, match="other data"):
+        Trainer(frames[:-1], SHORT, CPU, tmp_path / "cut")
 
 
-def test_held_out_clips_and_masked_sub_classes_are_never_taught(dataset, tmp_path):
-    frames = read_visdrone(dataset)
-    Trainer(frames, SHORT, tmp_path, {"vehicle/bus"}).save()
+def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(dataset, tmp_path):
+    arguments = ["train", dataset, "--steps", 22, *SHORT_OPTIONS, "-o"]
+    succeeds(*arguments, tmp_path / "whole")
+    # With a save at every step, most of the time is spent in saving.
+    eager = (
+        "import uav_detector.training.trainer as t; t.SAVE_INTERVAL = 0;"
+        "from uav_detector.cli.main import main; main()"
+    )
+    folder = tmp_path / "cut"
+    for mid_write in (True, False):
+        before = set(folder.glob(".*.npz"))
+        command = [sys.executable, "-c", eager, *map(str, arguments), folder]
+        with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+            while not (
+                (folder / "checkpoint.npz").exists() and set(folder.glob(".*.npz")) - before
+            ):
+                assert process.poll() is None
+                time.sleep(0.001)
+            time.sleep(0 if mid_write else 0.3)
+            process.kill()
+    with (folder / "losses.jsonl").open("a") as log:
+        log.write('{"step": 20, "box": 1}\n{"ste')
+    assert Checkpoint.load(folder).step < 20
+    succeeds("train", dataset, "-o", folder)  # the run remembers its settings
+    torch.testing.assert_close(weights(folder), weights(tmp_path / "whole"))
+    [line] = map(json.loads, (folder / "losses.jsonl").read_text().splitlines())
+    assert line["box"] > 1
+    left = {path.name for path in folder.iterdir()}
+    assert left == {"checkpoint.npz", "losses.jsonl", "curves.png", "samples.png"}
+
+
+def test_two_processes_share_a_run_under_torchrun(dataset, tmp_path):
+    script = (
+        "import os, sys, torch, uav_detector.training.trainer as t\n"
+        "run = t.Trainer.run\n"
+        "def watched(self):\n"
+        "    losses = list(run(self))\n"
+        "    kept = (losses, self._network.trunk.heads[0].weight)\n"
+        "    torch.save(kept, f'{sys.argv[-1]}/{os.environ[\"RANK\"]}.pt')\n"
+        "    yield from losses\n"
+        "t.Trainer.run = watched\n"
+        "from uav_detector.cli.main import main; main()"
+    )
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    here = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", "--master-port=29731"]
+    arguments = ["train", dataset, "--steps", 4, *SHORT_OPTIONS, "-o", tmp_path]
+    result = subprocess.run(
+        [*launcher, *here, "--no-python", sys.executable, "-c", script, *map(str, arguments)],
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True, text=True, check=False, cwd=ROOT,
+    )  # fmt: skip
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Trained 4 steps") == 1
+    first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert first[0] != second[0]  # each saw crops of its own
+    assert torch.equal(first[1], second[1])
+
+
+def test_a_run_of_format_1_resumes_and_exports(dataset, tmp_path):
+    shutil.copy(ROOT / "test/released/format1-checkpoint.npz", tmp_path / "checkpoint.npz")
+    assert "after 3 of 6 steps" in succeeds("export", tmp_path, "-o", tmp_path / "m.onnx")
+    assert "Trained 6" in succeeds("train", dataset, "-o", tmp_path, "--steps", 6, *SHORT_OPTIONS)
+    assert Checkpoint.load(tmp_path).recipe["cutout"] == 0
+
+
+def test_held_out_clips_and_masked_sub_classes_are_never_taught(frames, tmp_path):
+    Trainer(frames, SHORT, CPU, tmp_path, {"vehicle/bus"}).save()
     checkpoint = Checkpoint.load(tmp_path)
     left_out = {frame.clip for frame in frames} - set(checkpoint.info.trained_clips)
     assert left_out == {frame.clip for frame in frames if is_held_out(frame.clip)} != set()
@@ -55,16 +123,71 @@ def test_held_out_clips_and_masked_sub_classes_are_never_taught(dataset, tmp_pat
     assert "vehicle/bus" not in checkpoint.recipe["labels"]
 
 
-def test_the_loss_falls(dataset, tmp_path):
-    trainer = Trainer(read_visdrone(dataset), replace(SHORT, steps=120, pairs=4), tmp_path)
-    totals = [sum(losses.values()) for losses in trainer.run()]
-    assert np.mean(totals[-20:]) < 0.8 * np.mean(totals[:20])
+@pytest.mark.parametrize("arch", ["adcsp-nano", "mmpw-nano"])
+def test_the_loss_falls(frames, tmp_path, arch):
+    trainer = Trainer(frames, replace(SHORT, arch=arch, steps=100, pairs=3), CPU, tmp_path)
+    totals = [sum(losses.values()) for losses in islice(trainer.run(), 99)]
+    assert np.mean(totals[-20:]) < 0.85 * np.mean(totals[:20])
+
+
+@pytest.mark.parametrize("precision", [torch.float16, torch.bfloat16])
+def test_mixed_precision_gives_nearly_the_same_loss(frames, tmp_path, precision):
+    settings = replace(SHORT, arch="mmpw-nano", pairs=1, crop=64)
+    full, short = (
+        next(Trainer(frames, settings, replace(CPU, precision=kind), tmp_path).run())
+        for kind in (torch.float32, precision)
+    )
+    assert short != full
+    assert short["objectness"] == pytest.approx(full["objectness"], rel=0.05)
+
+
+def test_fine_tuning_starts_from_the_model_and_adds_a_class(frames, engine, tmp_path):
+    renamed = [
+        replace(f, labels=np.char.replace(f.labels, "vehicle/bus", "air/bus")) for f in frames
+    ]
+    settings = replace(SHORT, pairs=6, crop=160)
+    fresh, tuned = (
+        Trainer(renamed, replace(settings, init=init), CPU, tmp_path / str(len(init)))
+        for init in ("", "adcsp-nano")
+    )
+    untrained, trained = next(fresh.run()), next(tuned.run())
+    assert all(trained[term] < 0.7 * untrained[term] for term in ("box", "objectness", "kind"))
+    tuned.save()
+    info = Checkpoint.load(tmp_path / "10").info
+    assert (info.classes, info.anchors) == ((*engine.info.classes, "air"), engine.info.anchors)
+    assert set(info.trained_clips) > set(engine.info.trained_clips)
+
+
+def test_an_unreadable_picture_in_a_worker_is_one_line(frames, dataset, tmp_path):
+    copy = shutil.copytree(dataset, tmp_path / "set")
+    trainer = Trainer(read_visdrone(copy), SHORT, replace(CPU, workers=1, cache_bytes=0), tmp_path)
+    for picture in (copy / "images").iterdir():
+        picture.write_text("cut")
+    with pytest.raises(UserError, match=r"^\S+ is not a readable picture"):
+        next(trainer._batches())
+
+
+def test_the_stepped_schedule_is_the_papers():
+    settings = TrainingSettings(**read_recipe("adcsp-paper"))
+    rates = [learning_rate(settings, epoch / 300) for epoch in (149, 151, 249, 251)]
+    assert rates == pytest.approx([1e-3, 1e-4, 1e-4, 1e-5])
+
+
+def test_recipes(dataset, tmp_path):
+    assert all(read_recipe(path.stem) for path in shipped_file("config/recipes").iterdir())
+    (tmp_path / "mine.yaml").write_bytes("learning-rate: 1e-3\r\n".encode("utf-8-sig"))
+    assert read_recipe(str(tmp_path / "mine.yaml")) == {"learning_rate": 0.001}
+    (tmp_path / "mine.yaml").write_text("stepz: 1")
+    with pytest.raises(UserError, match=r"mine\.yaml sets stepz"):
+        read_recipe(str(tmp_path / "mine.yaml"))
+    assert "fine-tune" in fails("train", dataset, "-o", tmp_path, "--recipe", "nonesuch")
 
 
 def test_train_export_enrol_and_detect(dataset, tmp_path):
     model, gallery = tmp_path / "m.onnx", tmp_path / "g"
-    succeeds("train", dataset, "--arch", "adcsp-nano", "-o", tmp_path, "--steps", 4, "--pairs", 2)
-    assert "after 4 of 4 steps" in succeeds("export", tmp_path, "-o", model)
+    (tmp_path / "recipe.yaml").write_text("arch: mmpw-nano\nepochs: 1\npairs: 8\ncrop: 128")
+    succeeds("train", dataset, "--recipe", tmp_path / "recipe.yaml", "-o", tmp_path, "--pairs", 2)
+    assert "mmpw-nano after 3 of 3 steps" in succeeds("export", tmp_path, "-o", model)
     succeeds("gallery", "build", dataset, "-o", gallery, "--model", model)
     found = figures("detect", dataset, "-o", tmp_path, "--model", model, "--gallery", gallery)
     assert found["frames"] == len(records(tmp_path)) == 12

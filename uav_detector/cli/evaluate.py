@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @json_option
 @with_pipeline(min_score=0.01)  # average precision wants the whole curve
 def evaluate(source: Path, topic: str | None, as_json: bool, pipeline: Pipeline) -> None:
-    """Score the pipeline on a VisDrone folder, a COCO JSON file or a bag with truth."""
+    """Score the pipeline on a labelled data set or a bag with truth."""
     from uav_detector.data.sources import open_labelled
     from uav_detector.evaluation.detection import detection_scores
     from uav_detector.evaluation.open_set import open_set_scores
@@ -31,7 +31,7 @@ def evaluate(source: Path, topic: str | None, as_json: bool, pipeline: Pipeline)
     known = pipeline.classifier.labels
     frames = [
         scored_frame(frame.under_classes(known), pipeline(frame.load()))
-        for frame in progress(open_labelled(source, topic)(), "Detecting")
+        for frame in progress(open_labelled(source, topic, "val")(), "Detecting")
     ]
     if not any(len(frame.boxes) for frame in frames):
         raise UserError(f"{source} has no labelled object to score against; check its labels")

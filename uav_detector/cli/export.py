@@ -26,5 +26,5 @@ def export(run: Path, output: Path) -> None:
     )
     click.echo(
         f"Wrote {output}: {info.architecture} after {checkpoint.step} of "
-        f"{checkpoint.recipe['steps']} steps, embedder {info.fingerprint}"
+        f"{checkpoint.steps} steps, embedder {info.fingerprint}"
     )

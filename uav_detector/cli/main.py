@@ -15,6 +15,8 @@ _REMEDIES = {
     "torch": "install this package with its [train] extra",
     "rosbags": "install this package with its [desk] extra, on Python 3.10 or later",
     "faster_coco_eval": "install this package with its [desk] extra",
+    "PIL": "install this package with its [desk] extra",
+    "matplotlib": "install this package with its [desk] extra",
     "rclpy": "source a ROS 2 install, or use the environment from `make setup`",
 }
 

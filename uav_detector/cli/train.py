@@ -2,35 +2,57 @@
 
 from __future__ import annotations
 
-import json
+from dataclasses import asdict
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from uav_detector.cli.options import EXISTING, FOLDER, progress, settings_options
-from uav_detector.training.settings import TrainingSettings
-
-_LOG_INTERVAL = 20  # steps
+from uav_detector.training.settings import MachineSettings, TrainingSettings
 
 
 @click.command()
-@click.argument("dataset", type=EXISTING)
+@click.argument("datasets", type=EXISTING, nargs=-1, required=True)
 @click.option("-o", "--output", type=FOLDER, required=True, help="The run's folder.")
+@click.option("--recipe", help="A YAML file of the options below, or a shipped one by name.")
 @click.option(
     "--mask", multiple=True, metavar="SUBCLASS", help="Teach nothing about these objects."
 )
-@settings_options("settings", TrainingSettings)
-def train(dataset: Path, output: Path, mask: tuple[str, ...], settings: TrainingSettings) -> None:
-    """Train on a VisDrone folder or a COCO JSON file. The same command again resumes."""
+@settings_options("options", TrainingSettings)
+@settings_options("resources", MachineSettings)
+def train(
+    datasets: tuple[Path, ...],
+    output: Path,
+    recipe: str | None,
+    mask: tuple[str, ...],
+    options: TrainingSettings,
+    resources: MachineSettings,
+) -> None:
+    """Train on VisDrone folders, COCO JSON files or YOLO YAML files. Run it again to resume."""
     from uav_detector.data.labelled import labels_in, resolve_labels
     from uav_detector.data.sources import read_dataset
+    from uav_detector.training.checkpoint import stored_settings
+    from uav_detector.training.machine import open_machine
+    from uav_detector.training.recipes import read_recipe
     from uav_detector.training.trainer import Trainer
 
-    frames = read_dataset(dataset)
-    trainer = Trainer(frames, settings, output, resolve_labels(mask, labels_in(frames)))
-    output.mkdir(parents=True, exist_ok=True)
-    with (output / "losses.jsonl").open("a", buffering=1) as log:
-        for losses in progress(trainer.run(), "Training", settings.steps - trainer.step):
-            if trainer.step % _LOG_INTERVAL == 0:
-                print(json.dumps({"step": trainer.step, **losses}), file=log)
-    click.echo(f"Trained {trainer.step} steps. Next: uav-detector export {output} -o MODEL.onnx")
+    source = click.get_current_context().get_parameter_source
+    typed = {k: v for k, v in asdict(options).items() if source(k) != ParameterSource.DEFAULT}
+    written = read_recipe(recipe) if recipe else {}
+    if "steps" in typed:
+        written.pop("epochs", None)
+    settings = TrainingSettings(**{**stored_settings(output), **written, **typed})
+    frames = [frame for path in datasets for frame in read_dataset(path, "train")]
+    masked = resolve_labels(mask, labels_in(frames))
+    with open_machine(resources) as machine:
+        trainer = Trainer(frames, settings, machine, output, masked)
+        steps = trainer.run()
+        if machine.rank == 0:
+            steps = progress(steps, "Training", trainer.steps - trainer.step)
+        for _ in steps:
+            pass
+    if machine.rank == 0:
+        click.echo(
+            f"Trained {trainer.step} steps. Next: uav-detector export {output} -o MODEL.onnx"
+        )

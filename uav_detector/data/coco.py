@@ -3,55 +3,90 @@
 from __future__ import annotations
 
 import json
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame
+from uav_detector.data.labelled import IGNORED, LabelledFrame, category_label, from_categories
 from uav_detector.data.pictures import read_picture
 from uav_detector.errors import UserError
 
 _NO_CLASS = ("", "none", "null")  # what exporters write for a category without a parent
+_FAULTS = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+_LARGEST_VALUE = 1e6
 
 
 def read_coco(path: Path) -> list[LabelledFrame]:
     """Read the labels. Each picture is a clip of its own, and crowds are ignored regions."""
     try:
         return _frames(json.loads(path.read_bytes()), path)
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it lacks the key or id {error}" if isinstance(error, KeyError) else error
-        raise UserError(f"{path} is not COCO JSON ({cause}); export the labels again") from error
+    except _FAULTS as error:
+        raise UserError(
+            f"{path} is not COCO JSON ({_cause(error)}); export the labels again"
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    return f"it lacks the key or id {error}" if isinstance(error, KeyError) else str(error)
 
 
 def _frames(document: Any, path: Path) -> list[LabelledFrame]:
-    labels = {category["id"]: _label(category) for category in document["categories"]}
-    objects: dict[Any, list[Any]] = {image["id"]: [] for image in document["images"]}
-    for annotation in document["annotations"]:
-        objects[annotation["image_id"]].append(annotation)
-    frames = []
-    for image in document["images"]:
-        rows = objects[image["id"]]
-        xywh = np.array([row["bbox"] for row in rows], np.float32).reshape(len(rows), 4)
-        if not np.isfinite(xywh).all() or (xywh[:, 2:] < 0).any():
-            raise ValueError(f"image {image['id']} has a box of negative or no size")
-        crowd = np.array([bool(row.get("iscrowd")) for row in rows], bool)
-        kept = ~crowd & (xywh[:, 2:] > 0).all(axis=1)
-        names = np.array([labels[row["category_id"]] for row in rows], str)
-        load = partial(_read, path, image["file_name"].replace("\\", "/"))
-        frames.append(LabelledFrame(image["file_name"], load, xywh[kept], names[kept], xywh[crowd]))
-    return frames
+    labels = {str(row["id"]): _label(row, path) for row in document["categories"]}
+    files = {str(row["id"]): row["file_name"].replace("\\", "/") for row in document["images"]}
+    if len(files) < len(document["images"]) or len(labels) < len(document["categories"]):
+        raise ValueError("two images or two categories share an id")
+    objects: dict[str, list[tuple[list[float], str]]] = {key: [] for key in files}
+    for number, row in enumerate(document["annotations"], 1):
+        try:
+            objects[str(row["image_id"])].append(_object(row, labels))
+        except _FAULTS as error:
+            raise ValueError(f"annotation number {number}: {_cause(error)}") from error
+    places = _places(path)
+    return [
+        from_categories(
+            name,
+            partial(_read, name, places),
+            np.array([box for box, _ in objects[key]]).reshape(-1, 4),
+            [label for _, label in objects[key]],
+        )
+        for key, name in files.items()
+    ]
 
 
-def _label(category: Any) -> str:
-    name, parent = category["name"].strip(), (category.get("supercategory") or "").strip()
-    return name if "/" in name or parent.lower() in _NO_CLASS else f"{parent}/{name}"
+def _object(row: Any, labels: dict[str, str]) -> tuple[list[float], str]:
+    box = [float(value) for value in row["bbox"][:5]]
+    if len(box) != 4 or not all(abs(value) < _LARGEST_VALUE for value in box) or min(box[2:]) < 0:
+        raise ValueError(f"{box} is not x, y, width and height")
+    ignored = any(int(row.get(key) or 0) for key in ("iscrowd", "ignore"))
+    return box, IGNORED if ignored else labels[str(row["category_id"])]
 
 
-def _read(labels: Path, name: str) -> np.ndarray:
+def _label(category: Any, path: Path) -> str:
+    name = category_label(category["name"], path)
+    parent = (category.get("supercategory") or "").strip()
+    if name == IGNORED or "/" in name or parent.lower() in _NO_CLASS:
+        return name
+    return category_label(f"{parent}/{name}", path)
+
+
+def _places(labels: Path) -> list[Path]:
+    """Return where pictures may be: `annotations/aitod_train.json` has them in `train/images/`."""
     folder = labels.resolve().parent
-    for place in (folder, folder / "images", folder.parent / "images"):
+    splits = [
+        root / inner
+        for word in reversed(re.split(r"[-_ ]", labels.stem))
+        for root in (folder, folder.parent)
+        for inner in (word, f"{word}/images", f"images/{word}")
+    ]
+    others = (folder / "images", folder.parent / "images", *splits)
+    return [folder, *(place for place in others if place.is_dir())]
+
+
+def _read(name: str, places: list[Path]) -> np.ndarray:
+    for place in places:
         if (place / name).is_file():
             return read_picture(place / name)
-    raise UserError(f"{name} is missing; put it beside {labels}, or in images/ beside or above it")
+    raise UserError(f"{name} is missing; put it in {places[0]}, or in images/ in or beside that")

@@ -21,6 +21,7 @@ from uav_detector.perception.nms import suppress
 from uav_detector.perception.pairing import pair
 from uav_detector.perception.patches import Patch, cut_patches, embed_patches
 from uav_detector.perception.settings import DetectorSettings, NmsSettings
+from uav_detector.perception.stature import statures
 
 # Examples of a sub-class. Clips that the network has and has not learnt get this many each, as
 # only the latter serve for calibration.
@@ -31,6 +32,7 @@ class _Row(NamedTuple):
     label: str
     patch: Patch
     size: float
+    stature: float
     at_edge: bool
     weight: float
     clip: str
@@ -77,11 +79,12 @@ class Enroller:
             raise UserError(
                 f"there is no object to enrol; give examples of {SMALLEST_JUDGED:.0f} px or more"
             )
-        labels, patches, sizes, at_edge, weights, clips, tracks, heads = zip(*rows)
+        labels, patches, sizes, measured, at_edge, weights, clips, tracks, heads = zip(*rows)
         return Examples(
             labels=_two_level(labels, heads),
             embeddings=embed_patches(self._engine, patches),
             sizes=np.array(sizes),
+            statures=np.array(measured),
             weights=np.array(weights),
             clips=np.array(clips),
             tracks=np.array(tracks),
@@ -98,12 +101,14 @@ class Enroller:
         truth = boxes.clip(frame.boxes, size_wh)
         paired = pair(truth, found.boxes, found.scores)
         truth[paired >= 0] = found.boxes[paired[paired >= 0]]
+        measured = np.append(statures(found), np.nan)[paired]
         chosen = [row for row in weights if boxes.areas(truth[row]) > 0]
         return [
             _Row(
                 checked_label(str(frame.labels[row])),
                 patch,
                 float(boxes.seen_sizes(truth[row], scale)),
+                float(measured[row]),
                 bool(boxes.at_edge(truth[row], size_wh)),
                 weights[row],
                 frame.clip,

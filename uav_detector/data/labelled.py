@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import zlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from uav_detector.errors import UserError
-from uav_detector.perception.labels import subclass_of
+from uav_detector.perception.labels import checked_label, subclass_of
+
+IGNORED = ""  # the label of a region that is neither object nor background
+_IGNORED_NAMES = re.compile(r"ignored?([-_ ]regions?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,24 @@ def resolve_labels(names: Iterable[str], labels: Collection[str]) -> set[str]:
             )
         resolved |= matches
     return resolved
+
+
+def category_label(name: str, path: Path) -> str:
+    """Return the label for a category that the data set at `path` names."""
+    try:
+        return IGNORED if _IGNORED_NAMES.fullmatch(name.strip()) else checked_label(name)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def from_categories(
+    clip: str, load: Callable[[], np.ndarray], boxes: np.ndarray, labels: Sequence[str]
+) -> LabelledFrame:
+    """Make a frame of labelled and `IGNORED` boxes, without those that have no area."""
+    boxes, names = boxes.astype(np.float32), np.array(labels, str)
+    real, ignored = (boxes[:, 2:] > 0).all(axis=1), names == IGNORED
+    kept = real & ~ignored
+    return LabelledFrame(clip, load, boxes[kept], names[kept], boxes[real & ignored])
 
 
 def from_visibility(

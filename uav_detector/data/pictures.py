@@ -12,6 +12,7 @@ from uav_detector.messages.images import decode_compressed
 from uav_detector.storage import replacing
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+_ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)  # an EXIF tag, and values of it
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -28,7 +29,24 @@ def read_picture(path: Path) -> np.ndarray:
     try:
         return decode_compressed(np.fromfile(path, np.uint8))
     except BadFrameError as error:
-        raise BadFrameError(f"{path} is not a readable picture; replace or remove it") from error
+        raise _unreadable(path) from error
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """Return the width and height that `read_picture` would give, from the file's header alone."""
+    from PIL import Image
+
+    try:
+        with Image.open(path) as picture:
+            # The base class's method, as a PNG's own would decode it.
+            turned = Image.Image.getexif(picture).get(_ORIENTATION) in _QUARTER_TURNS
+            return (picture.height, picture.width) if turned else picture.size
+    except (OSError, Image.DecompressionBombError) as error:
+        raise _unreadable(path) from error
+
+
+def _unreadable(path: Path) -> BadFrameError:
+    return BadFrameError(f"{path} is not a readable picture; replace or remove it")
 
 
 def write_picture(path: Path, image: np.ndarray) -> None:

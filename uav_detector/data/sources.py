@@ -15,11 +15,13 @@ from uav_detector.data.coco import read_coco
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.data.pictures import SUFFIXES, list_pictures, read_picture
 from uav_detector.data.visdrone import read_visdrone
+from uav_detector.data.yolo import read_yolo
 from uav_detector.errors import UserError
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.images import decode_image
 
 _FALLBACK_RATE = 10.0  # for footage that does not tell its own
+_YAML = (".yaml", ".yml")
 _log = logging.getLogger(__name__)
 
 
@@ -50,11 +52,13 @@ def is_bag(path: Path) -> bool:
 
 def is_dataset(path: Path) -> bool:
     """Tell whether a path looks like something for `read_dataset`."""
-    return path.suffix.lower() == ".json" or (path / "annotations").is_dir()
+    return path.suffix.lower() in (".json", *_YAML) or (path / "annotations").is_dir()
 
 
-def read_dataset(path: Path) -> list[LabelledFrame]:
-    """Read a COCO JSON file, or a folder in VisDrone's format."""
+def read_dataset(path: Path, split: str) -> list[LabelledFrame]:
+    """Read a COCO JSON file, a VisDrone folder, or this split of a YOLO YAML file."""
+    if path.suffix.lower() in _YAML:
+        return read_yolo(path, split)
     return read_coco(path) if path.is_file() else read_visdrone(path)
 
 
@@ -77,13 +81,15 @@ def open_source(path: Path, topic: str | None = None) -> Source:
     )
 
 
-def open_labelled(path: Path, topic: str | None = None) -> Callable[[], Iterable[LabelledFrame]]:
+def open_labelled(
+    path: Path, topic: str | None, split: str
+) -> Callable[[], Iterable[LabelledFrame]]:
     """Open a data set or a bag with truth; each call of the result reads it from the start."""
     if is_bag(path):
         from uav_detector.data.bag_reader import Bag
 
         return partial(Bag(path).labelled_frames, topic)
-    return read_dataset(path).copy
+    return read_dataset(path, split).copy
 
 
 def _open_bag(path: Path, wanted: str | None) -> Source:

@@ -11,6 +11,7 @@ import numpy as np
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.data.pictures import list_pictures, read_picture
 from uav_detector.errors import UserError
+from uav_detector.storage import read_text
 
 LABELS = {
     1: "person/pedestrian",
@@ -41,7 +42,7 @@ def read_visdrone(root: Path) -> list[LabelledFrame]:
 def _read_frame(picture: Path, annotation: Path) -> LabelledFrame:
     if not annotation.is_file():
         raise UserError(f"{annotation} is missing; add it, empty if {picture.name} has no objects")
-    rows = parse_annotation(annotation.read_text("utf-8-sig", "replace"), annotation)
+    rows = parse_annotation(read_text(annotation), annotation)
     rows = rows[(rows[:, 2:4] > 0).all(axis=1)]
     scored = (rows[:, 4] != 0) & ~np.isin(rows[:, 5], _UNSCORED)
     clip = re.match(r"\d{7}(?=_)", picture.name)

@@ -8,9 +8,14 @@ from onnx import TensorProto, helper, numpy_helper
 
 from uav_detector.engines.model_file import IMAGE
 
-# Nodes whose names begin so may run in FP16. The rest rank candidates, form sampling positions and
-# normalise embeddings, which FP16 would spoil.
-HALF_SCOPE = "/trunk/"
+
+def runs_in_half(name: str) -> bool:
+    """Tell by its name whether a node may run in FP16.
+
+    The rest rank candidates, form sampling positions, normalise embeddings, or weigh positions by
+    shares too small for FP16.
+    """
+    return name.startswith("/trunk/") and "/attention" not in name
 
 
 def with_input_size(content: bytes, input_wh: tuple[int, int]) -> onnx.ModelProto:
@@ -45,7 +50,7 @@ def with_half_trunk(model: onnx.ModelProto) -> onnx.ModelProto:
         return converted[name]
 
     for node in graph.node:
-        in_half = node.name.startswith(HALF_SCOPE) and node.op_type not in ("Constant", "Cast")
+        in_half = runs_in_half(node.name) and node.op_type not in ("Constant", "Cast")
         # Resize's later inputs are its scales, which ONNX wants in FP32.
         for index, name in enumerate(node.input[:1] if node.op_type == "Resize" else node.input):
             if (name in floats or name in weights) and (name in half) != in_half:

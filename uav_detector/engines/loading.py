@@ -12,6 +12,7 @@ from uav_detector.engines.model_file import read_model
 from uav_detector.errors import UserError
 from uav_detector.perception.classifier import Classifier
 from uav_detector.perception.engine import ModelInfo
+from uav_detector.perception.examples import Examples
 from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.patches import Patch, embed_patches
 from uav_detector.perception.settings import ClassifierSettings, ModelSettings
@@ -28,14 +29,17 @@ def model_info(model: ModelSettings) -> ModelInfo:
 def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Classifier:
     """Load the gallery for the model."""
     info, path = model_info(model), gallery_path(settings.gallery)
-    return Classifier(carry_over(Gallery.load(path), path, model), info)
+    gallery = Gallery.load(path)
+    if gallery.fingerprint != info.fingerprint:
+        gallery = gallery.recalibrated(carry_over(gallery, path, model, info), info)
+    return Classifier(gallery, info)
 
 
-def carry_over(gallery: Gallery, path: Path, model: ModelSettings) -> Gallery:
-    """Return the gallery from `path`, embedded anew from its patches if the model is another."""
-    if gallery.fingerprint == model_info(model).fingerprint:
-        return gallery
+def carry_over(gallery: Gallery, path: Path, model: ModelSettings, info: ModelInfo) -> Examples:
+    """Return the examples from `path`, embedded anew from their patches if the model is another."""
     examples = gallery.examples
+    if gallery.fingerprint == info.fingerprint:
+        return examples
     bare = sorted(
         {label for label, jpeg in zip(examples.labels.tolist(), examples.jpegs) if not jpeg}
     )
@@ -48,5 +52,4 @@ def carry_over(gallery: Gallery, path: Path, model: ModelSettings) -> Gallery:
     _log.info("%s was made with another model; embedding its %d pictures anew", path, len(examples))
     with closing(open_engine(model)) as engine:
         embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
-    rate = gallery.calibration.false_unknown_rate
-    return Gallery.calibrated(replace(examples, embeddings=embeddings), engine.info, rate)
+    return replace(examples, embeddings=embeddings)

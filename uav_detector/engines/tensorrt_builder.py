@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
-from uav_detector.engines.graph import HALF_SCOPE, with_half_trunk, with_input_size
+from uav_detector.engines.graph import runs_in_half, with_half_trunk, with_input_size
 from uav_detector.errors import EngineError
 
 _WORKSPACE_BYTES = 1 << 30  # the Xavier NX's 8 GB are shared with everything else
@@ -74,10 +74,10 @@ def build_plan(
 
 
 def _pin_full_precision(trt: Any, network: Any) -> None:
-    """Pin each float layer outside the trunk. Constants and integer layers take no precision."""
+    """Pin each float layer that needs it. Constants and integer layers take no precision."""
     for index in range(network.num_layers):
         layer = network.get_layer(index)
-        if layer.name.startswith(HALF_SCOPE) or not layer.num_inputs:
+        if runs_in_half(layer.name) or not layer.num_inputs:
             continue
         ends = (layer.get_input(0), layer.get_output(0))
         if all(end is not None and end.dtype == trt.DataType.FLOAT for end in ends):

@@ -2,27 +2,46 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
+
+
+class Body(nn.Module):
+    """Maps images to a backbone's three middle layers, whose view is local, and a neck's levels."""
+
+    middle_widths: tuple[int, ...]
+    head_widths: tuple[int, ...]
 
 
 class ConvBlock(nn.Sequential):
     """Convolution, batch norm and ReLU, which every runtime fuses into one kernel."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1
+    ) -> None:
         super().__init__(
-            nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+            nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
             nn.BatchNorm2d(outputs, momentum=0.03),
             nn.ReLU(inplace=True),
         )
+
+    @property
+    def conv(self) -> nn.Conv2d:
+        return cast(nn.Conv2d, self[0])
+
+    @property
+    def norm(self) -> nn.BatchNorm2d:
+        return cast(nn.BatchNorm2d, self[1])
 
 
 class Residual(nn.Module):
     """Darknet's residual unit."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, first_kernel: int = 1) -> None:
         super().__init__()
-        self.body = nn.Sequential(ConvBlock(width, width), ConvBlock(width, width, 3))
+        self.body = nn.Sequential(ConvBlock(width, width, first_kernel), ConvBlock(width, width, 3))
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.add(features, self.body(features))

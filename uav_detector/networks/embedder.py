@@ -14,7 +14,7 @@ from uav_detector.networks.blocks import ConvBlock
 # looks, which users' sub-classes (a white van, a red car) need and a data set's labels discard.
 KIND_DIMENSIONS, LOOK_DIMENSIONS = 48, 16
 _LOOK_SHARE = 0.2  # of the squared length
-_LEVELS = {4: (16, 1), 8: (64, 1), 16: (128, 3)}  # stride: channels and kernel
+_LEVELS = ((16, 1), (64, 1), (128, 3))  # channels and kernel, from the finest
 _HIDDEN = 256
 # Where a box is sampled, in box sizes from its centre.
 _POINTS = ((0.0, 0.0), (-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25))
@@ -23,11 +23,11 @@ _POINTS = ((0.0, 0.0), (-0.25, -0.25), (0.25, -0.25), (-0.25, 0.25), (0.25, 0.25
 class EmbeddingMaps(nn.Module):
     """The dense half, which lets the embedding choose other features than positioning does."""
 
-    def __init__(self, widths: Sequence[int], strides: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.widths = [_LEVELS[stride][0] for stride in strides]
+        self.widths = [channels for channels, _ in _LEVELS]
         self.levels = nn.ModuleList(
-            ConvBlock(width, *_LEVELS[stride]) for width, stride in zip(widths, strides)
+            ConvBlock(width, *level) for width, level in zip(widths, _LEVELS)
         )
 
     def forward(self, middle: list[Tensor]) -> list[Tensor]:

@@ -30,7 +30,7 @@ class Deployed(nn.Module):
 
     def __init__(self, network: Network) -> None:
         super().__init__()
-        self.trunk = network.trunk  # this name is `engines.graph.HALF_SCOPE`
+        self.trunk = network.trunk  # `engines.graph.runs_in_half` knows this name
         self.embedder = network.embedder
         self._table, self._info = network.table, network.info
 

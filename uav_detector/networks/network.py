@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from uav_detector.networks.adcsp import AdcspDarknet
+from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.networks.embedder import Embedder, EmbeddingMaps
 from uav_detector.perception.engine import ModelInfo
 
-ARCHITECTURES = {"adcsp-nano": partial(AdcspDarknet, (16, 32, 64, 128), (1, 2, 2))}
-# An upright and a flat shape for tiny objects, then a middling and a large one.
-STRIDES = (8, 8, 16, 16)
-ANCHORS = ((8.0, 16.0), (22.0, 16.0), (38.0, 38.0), (96.0, 80.0))
 _OBJECT_PRIOR = -5.0  # logit; nearly every cell is background
 
 
@@ -24,8 +19,8 @@ class Trunk(nn.Module):
 
     def __init__(self, info: ModelInfo) -> None:
         super().__init__()
-        self.body = ARCHITECTURES[info.architecture]()
-        self.maps = EmbeddingMaps(self.body.middle_widths, self.body.middle_strides)
+        self.body = ARCHITECTURES[info.architecture].body()
+        self.maps = EmbeddingMaps(self.body.middle_widths)
         self.fields = 5 + len(info.classes)
         self.heads = nn.ModuleList()
         for width, anchors in zip(self.body.head_widths, Counter(info.strides).values()):

@@ -10,7 +10,7 @@ import numpy as np
 from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.examples import Examples
 from uav_detector.perception.labels import class_of
-from uav_detector.perception.matching import Matcher
+from uav_detector.perception.matching import Match, Matcher
 
 # Sizes are `boxes.seen_sizes`.
 SMALLEST_JUDGED = 15.0  # smaller objects get their class alone
@@ -90,10 +90,14 @@ def _held_out_matches(
         rest = examples.take(folds != fold)
         rows = usable & (folds == fold) & np.isin(examples.labels, rest.labels)
         if rows.any():
-            match = Matcher(rest, info)(examples.embeddings[rows])
+            match = _match(examples.take(rows), Matcher(rest, info))
             distances[rows], strangeness[rows] = match.distances, match.strangeness
     rows = np.flatnonzero(~np.isnan(distances))
     return rows, distances[rows], strangeness[rows]
+
+
+def _match(held: Examples, matcher: Matcher) -> Match:
+    return matcher(held.embeddings, lambda _: held.statures)
 
 
 def _quantile(values: np.ndarray, weights: np.ndarray, level: float, count: int) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.grouping import UnknownGroups
 from uav_detector.perception.labels import UNKNOWN
 from uav_detector.perception.matching import Matcher
+from uav_detector.perception.stature import statures
 
 # To a gallery of whole objects, half a car looks strange, so its threshold is this much higher.
 _EDGE_ALLOWANCE = 2.0
@@ -44,7 +46,7 @@ class Classifier:
             )
         if not (np.abs((objects.embeddings**2).sum(axis=1) - 1) < 0.05).all():
             raise BadFrameError("an embedding is zero or NaN; check the engine")
-        match = self._matcher(objects.embeddings, objects.classes)
+        match = self._matcher(objects.embeddings, partial(statures, objects), objects.classes)
         sizes = boxes.seen_sizes(objects.boxes, objects.frame.scale)
         excess = match.strangeness - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
         excess -= self._allowance * boxes.at_edge(objects.boxes, objects.frame.size_wh)

@@ -7,7 +7,7 @@ import logging
 import numpy as np
 
 from uav_detector.errors import EngineError
-from uav_detector.perception import boxes, frames
+from uav_detector.perception import boxes, frames, tiling
 from uav_detector.perception.detections import Detections, FrameFacts
 from uav_detector.perception.engine import GIVEN_BOXES, Engine, ModelInfo, Outputs
 from uav_detector.perception.settings import DetectorSettings
@@ -37,33 +37,56 @@ class Detector:
         self._engine = engine
         self.min_score = settings.min_score
         self._long_side = settings.long_side or engine.info.long_side
-        self._sequence = 0
+        self._tiles, self._sequence = settings.tiles, 0
         self.full_frames = 0  # frames with more candidates than the graph returns
 
     def __call__(self, image: np.ndarray) -> Detections:
         """Return the candidates in a BGR frame."""
         info, size = self._engine.info, frames.size_of(image)
         input_wh = self._engine.prepare(frames.input_size_for(size, self._long_side))
-        scale = frames.fit_scale(size, self._long_side)
-        if np.greater(frames.scaled_size(size, scale), input_wh).any():
-            scale = min(input_wh[0] / size[0], input_wh[1] / size[1])
+        scale = self._scale(size, input_wh)
         scaled, factors = frames.rescale(image, scale)
-        extent = np.full((GIVEN_BOXES, 4), (0, 0, *frames.size_of(scaled)), np.float32)
-        outputs = self._engine.run(frames.pad(scaled, input_wh), extent)
+        windows = tiling.windows(frames.size_of(scaled), input_wh)
+        passes = [self._run(scaled, window, input_wh) for window in windows]
+        xywh, scores, classes, embeddings = map(np.concatenate, zip(*passes))
+        kept = boxes.areas(xywh) > 0
+        if len(windows) > 1:
+            tile = np.repeat(np.arange(len(windows)), [len(one[0]) for one in passes])
+            xywh, owned = tiling.merge(xywh, classes, tile, windows)
+            kept &= owned
+        facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint)
+        self._sequence += 1
+        xywh = boxes.clip(xywh / factors, size)
+        return Detections.unlabelled(facts, xywh, scores, classes, embeddings).take(kept)
+
+    def _scale(self, size: tuple[int, int], input_wh: tuple[int, int]) -> float:
+        single = frames.fit_scale(size, self._long_side)
+        # Tiles are there to keep the camera's pixels, not to enlarge them.
+        scale = single if self._tiles == 1 else max(single, 1.0)
+        covered = tiling.covered_size(input_wh, self._tiles)
+        if np.greater(frames.scaled_size(size, scale), covered).any():
+            return float((covered / size).min())
+        return scale
+
+    def _run(
+        self, scaled: np.ndarray, window: np.ndarray, input_wh: tuple[int, int]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Return the boxes, scores, classes and embeddings in one window of the scaled frame."""
+        x, y, w, h = window.tolist()
+        extent = np.full((GIVEN_BOXES, 4), (0, 0, w, h), np.float32)
+        outputs = self._engine.run(frames.pad(scaled[y : y + h, x : x + w], input_wh), extent)
         if not all(np.isfinite(array).all() for array in outputs):
             raise EngineError(f"{self._engine.name} returned NaN or infinity; check the model")
 
         scores = _sigmoid(outputs.logits[:, 0]) * _sigmoid(outputs.logits[:, 1:].max(axis=1))
         if scores[-_TAIL:].max() >= self.min_score:
             self._report_full(len(scores))
-        xywh = boxes.clip(decode_boxes(outputs, info) / factors, size)
-        rows = np.flatnonzero((scores >= self.min_score) & (boxes.areas(xywh) > 0))
-        classes = outputs.logits[rows, 1:].argmax(axis=1).astype(np.int32)
-        facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint)
-        self._sequence += 1
-        return Detections.unlabelled(
-            facts, xywh[rows], scores[rows], classes, outputs.embeddings[rows]
-        )
+        rows = np.flatnonzero(scores >= self.min_score)
+        chosen = Outputs(*(array[rows] for array in outputs))
+        xywh = boxes.clip(decode_boxes(chosen, self._engine.info), (w, h))
+        xywh[:, :2] += (x, y)
+        classes = chosen.logits[:, 1:].argmax(axis=1).astype(np.int32)
+        return xywh, scores[rows], classes, chosen.embeddings
 
     def _report_full(self, limit: int) -> None:
         self.full_frames += 1

@@ -14,7 +14,7 @@ from uav_detector.perception.examples import Examples
 from uav_detector.perception.labels import class_of
 from uav_detector.storage import read_archive, write_archive
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Gallery:
         """Make a gallery that calls about `rate` of the known objects unknown."""
         return cls(info.fingerprint, examples, calibrate(examples, info, rate))
 
+    def recalibrated(self, examples: Examples, info: ModelInfo) -> Gallery:
+        """Make a gallery of other examples, at this one's false-unknown rate."""
+        return self.calibrated(examples, info, self.calibration.false_unknown_rate)
+
     def save(self, path: Path) -> None:
         """Write the file atomically."""
         header = {"fingerprint": self.fingerprint, "calibration": asdict(self.calibration)}
@@ -44,6 +48,8 @@ class Gallery:
         """Read and check the file."""
         header, arrays = read_archive(path, "gallery", FORMAT_VERSION)
         try:
+            if header["format_version"] == 1:
+                arrays["statures"] = np.full(len(arrays["labels"]), np.nan)
             parts = np.split(arrays.pop("jpeg_bytes"), arrays.pop("jpeg_ends"))[:-1]
             examples = Examples(
                 jpegs=np.array([part.tobytes() for part in parts], object), **arrays
@@ -67,6 +73,7 @@ class Gallery:
             len(examples)
             and np.allclose(np.linalg.norm(examples.embeddings, axis=1), 1, atol=0.01)
             and (np.isfinite(examples.weights) & (examples.weights > 0)).all()
+            and not np.isinf(examples.statures).any()
             and limits.shape[1] == len(SIZE_BANDS) + 1
             and np.isfinite(limits + calibration.distance).all()
             and 0 < calibration.false_unknown_rate < 1

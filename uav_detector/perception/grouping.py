@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import numpy as np
+import math
 
-from uav_detector.perception.prototypes import unit
+import numpy as np
 
 CAPACITY = 128  # groups remembered; the one seen longest ago makes room
 _ALIKE = 0.8  # cosine
@@ -26,14 +26,15 @@ class UnknownGroups:
         slot = cosines.argmax()
         if cosines[slot] < _ALIKE:
             # Lone sightings, which are mostly noise, make room before any numbered group does.
-            slot = np.lexsort((self._last_seen, self._numbers > 0))[0]
-            if (self._numbers > 0).sum() > CAPACITY // 2:
-                slot = self._last_seen.argmin()
+            spare = np.count_nonzero(self._numbers) <= CAPACITY // 2
+            slot = (self._last_seen + (self._numbers > 0) * (spare * self._clock)).argmin()
             self._sightings[slot] = self._numbers[slot] = 0
         elif not self._numbers[slot]:
             self._issued += 1
             self._numbers[slot] = self._issued
-        self._centres[slot] = unit(self._centres[slot] * self._sightings[slot] + embedding)
-        self._sightings[slot] = min(self._sightings[slot] + 1, _MEMORY)
+        sightings = int(self._sightings[slot])
+        centre = self._centres[slot] * sightings + embedding
+        self._centres[slot] = centre / math.sqrt(centre @ centre)
+        self._sightings[slot] = min(sightings + 1, _MEMORY)
         self._last_seen[slot] = self._clock
         return int(self._numbers[slot]) or None

@@ -5,6 +5,8 @@ Each sub-class is a mixture of a few prototypes, so the time does not grow with 
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +18,13 @@ from uav_detector.perception.prototypes import condense, unit
 
 _PROTOTYPES = 24  # at most, for a sub-class
 _FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
-_SHARPNESS = 14.0  # a prototype's density is exp(sharpness * (cosine - 1))
+_SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
 _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
-_UNSEEN = 3e-4  # the density of things like nothing in the cohort
+_UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the cohort
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
+_FEWEST_STATURES = 20  # size counts for a sub-class once this many of its examples have a stature
+_STATURE_WEIGHT = 4.0  # log odds for each squared unit of stature that an object is out by
+_USUAL_MISFIT, _WORST_MISFIT = 0.03, 0.6  # the first costs nothing; past the second, no more
 
 
 class Match(NamedTuple):
@@ -53,33 +58,49 @@ class Matcher:
         )
         self._prototypes_of_class = self._in_class[owners].T.copy()
         self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
+        self._cohort_shares = np.ones(len(self._cohort), np.float32) / max(len(self._cohort), 1)
+        self._statures = np.array(
+            [_usual(examples.statures[index == label]) for label in range(len(parts))], np.float32
+        )
 
         totals = np.bincount(index, examples.weights)
         commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
-        self._priors = np.maximum(totals / commonest, _RAREST)
+        self._priors = np.maximum(totals / commonest, _RAREST).astype(np.float32)
         # The head has no say about a class that it does not know.
         overruled = (np.array(info.classes)[:, None] != self.classes) & np.isin(
             self.classes, info.classes
         )
         self._head_odds = np.where(overruled, 1 / _HEAD_ODDS, 1.0)
 
-    def __call__(self, embeddings: np.ndarray, heads: np.ndarray | None = None) -> Match:
-        """Match unit vectors; `heads` are the rough head's choices, where it has made any."""
+    def __call__(
+        self,
+        embeddings: np.ndarray,
+        measure: Callable[[np.ndarray], np.ndarray],
+        heads: np.ndarray | None = None,
+    ) -> Match:
+        """Match unit vectors; `heads` are the rough head's choices, where it has made any.
+
+        `measure` returns the objects' statures, given those that their looks lead one to expect.
+        """
         density = _density(embeddings, self._prototypes)
         by_label = density @ self._shares
         by_class = (by_label * self._priors) @ self._in_class
         classes = (by_class if heads is None else by_class * self._head_odds[heads]).argmax(axis=1)
 
-        within = self._class_of_label == classes[:, None]
+        # The root: the full prior would all but never name a rare sub-class.
+        naming = np.sqrt(self._priors)
+        by_label *= self._class_of_label == classes[:, None]
+        expected = np.nan_to_num(self._statures)[(by_label * naming).argmax(axis=1)]
+        by_label *= _stature_odds(measure(expected)[:, None] - self._statures)
+
         density *= self._prototypes_of_class[classes]
         closest = density.max(axis=1)
-        elsewhere = _density(embeddings, self._cohort).sum(axis=1) / max(len(self._cohort), 1)
+        elsewhere = _density(embeddings, self._cohort) @ self._cohort_shares
         return Match(
             classes=classes,
-            distances=np.sqrt(np.maximum(-2 * np.log(closest) / _SHARPNESS, 0)),
-            # The root: the full prior would all but never name a rare sub-class.
-            nearest=(by_label * np.sqrt(self._priors) * within).argmax(axis=1),
-            strangeness=np.log((elsewhere + _UNSEEN) / by_class[np.arange(len(classes)), classes]),
+            distances=np.sqrt(np.maximum(2 - 2 * np.log(closest) / _SHARPNESS, 0)),
+            nearest=(by_label * naming).argmax(axis=1),
+            strangeness=np.log((elsewhere + _UNSEEN) / (by_label @ self._priors)),
         )
 
 
@@ -90,8 +111,18 @@ def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
     return unit((1 - pull) * centres + pull * unit(shares @ centres)), shares
 
 
+def _usual(statures: np.ndarray) -> float:
+    measured = statures[~np.isnan(statures)]
+    return float(np.median(measured)) if len(measured) >= _FEWEST_STATURES else np.nan
+
+
+def _stature_odds(surplus: np.ndarray) -> np.ndarray:
+    """Return how well each stature suits each sub-class; 1 where either is not known."""
+    misfit = np.minimum(surplus**2, _WORST_MISFIT)
+    return np.where(np.isnan(misfit), 1, np.exp(_STATURE_WEIGHT * (_USUAL_MISFIT - misfit)))
+
+
 def _density(embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Return (objects, centres), in one buffer: fresh ones would cost more than the sums."""
     exponents = (_SHARPNESS * embeddings) @ centres.T
-    exponents -= _SHARPNESS
     return np.exp(exponents, out=exponents)

@@ -12,7 +12,7 @@ from uav_detector.settings import Settings, setting
 class ModelSettings(Settings):
     """Which model runs, and on what."""
 
-    model: str = setting("", "The model file; empty for the shipped one.")
+    model: str = setting("", "A model file, or a shipped model's name; empty for the default.")
     engine: str = setting(
         "auto",
         "The runtime; auto takes TensorRT where it is installed.",
@@ -27,6 +27,9 @@ class DetectorSettings(Settings):
     min_score: float = setting(0.3, "Candidates below this score are dropped.", 0.001, 1)
     long_side: int = setting(
         0, "Pixels that a frame's longer side is scaled to; 0 for the model's own.", 0, 8192
+    )
+    tiles: int = setting(
+        1, "Passes each way over a large frame, each of that size; 1 for a single one.", 1, 16
     )
 
 

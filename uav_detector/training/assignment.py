@@ -1,4 +1,4 @@
-"""Which predictions answer for which object: the four cells round its centre."""
+"""Which predictions answer for which object: the cells round its centre, on anchors that fit."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.perception import boxes
 from uav_detector.perception.engine import ModelInfo
+from uav_detector.training.settings import TrainingSettings
 
-_SHAPE_RATIO = 2.3  # an anchor takes objects whose sides are within this factor of its own
+_SHAPE_RATIO = 2.3  # by shape, an anchor takes objects whose sides are within this factor
+_BEST_ANCHORS = 2  # by MMPW or IoU, an object takes this many
 _NEIGHBOURS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 
 
@@ -27,25 +30,43 @@ def soft_objectness(offset_xy: np.ndarray) -> np.ndarray:
     return 1 - (offset_xy**2).sum(axis=-1) / 4
 
 
-def assign(xywh: np.ndarray, side: int, info: ModelInfo) -> Positives:
-    """Assign the objects of a square crop. Each gets its best anchor, and all others that fit."""
-    anchors, strides = np.array(info.anchors), np.array(info.strides)
-    misfit = np.abs(np.log(xywh[:, None, 2:] / anchors)).max(axis=2)
-    fits = (misfit < np.log(_SHAPE_RATIO)) | (misfit == misfit.min(axis=1, keepdims=True))
-    objects, anchor = (index.repeat(len(_NEIGHBOURS)) for index in np.nonzero(fits))
+def assign(xywh: np.ndarray, side: int, info: ModelInfo, settings: TrainingSettings) -> Positives:
+    """Assign the objects of a square crop. The arrays run over (object, anchor, cell)."""
+    anchors, strides = np.array(info.anchors)[:, None], np.array(info.strides)[:, None, None]
+    centre = boxes.centres(xywh)[:, None, None] / strides - 0.5
+    if settings.positives == "four":
+        cells = np.floor(centre).astype(int) + _NEIGHBOURS
+        objectness = soft_objectness(centre - cells)
+    else:
+        cells = np.rint(centre).astype(int)
+        objectness = np.ones(cells.shape[:3])
+    places, sizes, steps = np.broadcast_arrays((cells + 0.5) * strides, anchors, strides)
 
-    stride, columns = strides[anchor, None], side // strides
-    centre = boxes.centres(xywh)[objects] / stride - 0.5
-    cell = np.floor(centre).astype(int) + np.tile(_NEIGHBOURS, (fits.sum(), 1))
-    objectness = soft_objectness(centre - cell)
-    rows = (np.cumsum(columns**2) - columns**2)[anchor] + cell[:, 1] * columns[anchor] + cell[:, 0]
+    truth, way = xywh[:, None, None], settings.assignment
+    way = ARCHITECTURES[info.architecture].assignment if way == "auto" else way
+    if way == "shape":
+        misfit = np.abs(np.log(truth[..., 2:] / anchors)).max(axis=3)
+        taken = (misfit < np.log(_SHAPE_RATIO)) | (misfit == misfit.min(axis=1, keepdims=True))
+        fit = objectness - 0.25 * misfit
+    else:
+        placed = boxes.from_centres(places, sizes)
+        if way == "mmpw":
+            fit = boxes.mmpw(truth, placed, info.mmpw_c, settings.mmpw_weight)
+        else:
+            fit = boxes.iou(truth, placed)
+        ranks = np.argsort(-fit.max(axis=2, keepdims=True), axis=1).argsort(axis=1)
+        taken = ranks < _BEST_ANCHORS
 
-    # In a crowd, a prediction goes to the object that is nearest and most like its anchor.
-    inside = np.flatnonzero(((cell >= 0) & (cell < columns[anchor, None])).all(axis=1))
-    claims = inside[np.argsort((0.25 * misfit[objects, anchor] - objectness)[inside])]
-    won = claims[np.unique(rows[claims], return_index=True)[1]]
-    priors = np.column_stack([(cell + 0.5) * stride, anchors[anchor], stride])
-    return Positives(rows[won], objects[won], objectness[won], priors[won])
+    columns = side // strides
+    starts = (np.cumsum(columns**2) - columns.ravel() ** 2)[:, None]
+    rows = starts + cells[..., 1] * columns[..., 0] + cells[..., 0]
+    claims = np.nonzero(taken & ((cells >= 0) & (cells < columns)).all(axis=3))
+    # In a crowd, a prediction goes to the object that fits it best.
+    order = np.argsort(-fit[claims])
+    first = order[np.unique(rows[claims][order], return_index=True)[1]]
+    won = tuple(index[first] for index in claims)
+    priors = np.column_stack([places[won], sizes[won], steps[won][:, 0]])
+    return Positives(rows[won], won[0], objectness[won], priors)
 
 
 def background_mask(ignored: np.ndarray, side: int, info: ModelInfo) -> np.ndarray:

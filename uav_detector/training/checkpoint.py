@@ -16,7 +16,14 @@ from uav_detector.perception.engine import ModelInfo
 from uav_detector.storage import read_archive, write_archive
 
 FILE_NAME = "checkpoint.npz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# What runs of format 1 did where later ones have a setting.
+_FORMAT_1_RECIPE = {
+    "init": "", "epochs": 0, "weight_decay": 0.05, "schedule": "linear",
+    "anchors": "8x16,22x16,38x38,96x80", "assignment": "auto", "positives": "four",
+    "box_loss": "mmpw", "mmpw_weight": 0.55, "background_replacement": 0.0, "edge_noise": 0.0,
+    "cutout": 0.0, "motion_blur": 0.0, "low_light": 0.0, "noise": 0.0, "upside_down": 0.0,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,17 @@ class Checkpoint:
     info: ModelInfo
     recipe: dict[str, Any]
     step: int
+    steps: int
     states: Mapping[str, Mapping[str, Tensor]]
 
     def save(self, path: Path) -> None:
         """Write the file atomically."""
-        header = {"info": asdict(self.info), "recipe": self.recipe, "step": self.step}
+        header = {
+            "info": asdict(self.info),
+            "recipe": self.recipe,
+            "step": self.step,
+            "steps": self.steps,
+        }
         arrays = {
             f"{part}:{name}": tensor.cpu().numpy()
             for part, state in self.states.items()
@@ -47,10 +60,20 @@ class Checkpoint:
         for key, array in arrays.items():
             part, name = key.split(":")
             states.setdefault(part, {})[name] = torch.from_numpy(array)
-        return cls(parse_info(header["info"], path), header["recipe"], header["step"], states)
+        if header["format_version"] == 1:
+            header["recipe"].update(_FORMAT_1_RECIPE)
+            header["steps"] = header["recipe"]["steps"]
+        info = parse_info(header["info"], path)
+        return cls(info, header["recipe"], header["step"], header["steps"], states)
 
     def averaged_network(self) -> Network:
         """Return the moving average of the weights, ready for inference."""
         network = Network(self.info)
         network.load_state_dict(self.states["averaged"])
         return network.eval()
+
+
+def stored_settings(folder: Path) -> dict[str, Any]:
+    """Return the `TrainingSettings` of the run in a folder; none where there is no run."""
+    recipe = Checkpoint.load(folder).recipe if (folder / FILE_NAME).exists() else {}
+    return {name: value for name, value in recipe.items() if name != "labels"}

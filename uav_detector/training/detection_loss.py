@@ -9,16 +9,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from uav_detector.perception.boxes import WASSERSTEIN_WEIGHT
 from uav_detector.perception.detector import LOG_SIZE_LIMIT
 from uav_detector.perception.engine import ModelInfo
 from uav_detector.training.assignment import assign, background_mask
 from uav_detector.training.crops import Crop
+from uav_detector.training.settings import TrainingSettings
 
 _BOX_WEIGHT = 4.0
 
 
-def mmpw_loss(truth: Tensor, predicted: Tensor, c: float) -> tuple[Tensor, Tensor]:
+def mmpw_loss(truth: Tensor, predicted: Tensor, c: float, weight: float) -> tuple[Tensor, Tensor]:
     """Eq. 10 of MMPW-Net for (N, 4) boxes, and their IoU.
 
     The corner term t is bounded as t / (1 + t), or one far box would swamp its batch.
@@ -30,16 +30,20 @@ def mmpw_loss(truth: Tensor, predicted: Tensor, c: float) -> tuple[Tensor, Tenso
     iou = shared / (truth[:, 2:].prod(1) + predicted[:, 2:].prod(1) - shared)
     closeness = torch.exp(-torch.sqrt(corners / (2 * c) + 1e-9))  # the root of 0 has no gradient
     t = corners / truth[:, 2:].square().sum(1)
-    measure = WASSERSTEIN_WEIGHT * closeness + (1 - WASSERSTEIN_WEIGHT) * (iou - t / (1 + t))
+    measure = weight * closeness + (1 - weight) * (iou - t / (1 + t))
     return 1 - measure, iou
 
 
 def detection_loss(
-    table: Tensor, crops: Sequence[Crop], class_of_label: np.ndarray, info: ModelInfo
+    table: Tensor,
+    crops: Sequence[Crop],
+    class_of_label: np.ndarray,
+    info: ModelInfo,
+    settings: TrainingSettings,
 ) -> dict[str, Tensor]:
     """Return the loss terms for the `Network.table` of a batch."""
     side = len(crops[0].image)
-    found = [assign(crop.boxes, side, info) for crop in crops]
+    found = [assign(crop.boxes, side, info, settings) for crop in crops]
 
     def joined(parts: list[np.ndarray], dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(np.concatenate(parts), dtype=dtype, device=table.device)
@@ -55,7 +59,10 @@ def detection_loss(
 
     size = priors[:, 2:4] * positive[:, 2:4].clamp(-LOG_SIZE_LIMIT, LOG_SIZE_LIMIT).exp()
     centre = priors[:, :2] + positive[:, :2] * priors[:, 4:]
-    box, iou = mmpw_loss(truth, torch.cat([centre - size / 2, size], 1), info.mmpw_c)
+    predicted = torch.cat([centre - size / 2, size], 1)
+    box, iou = mmpw_loss(truth, predicted, info.mmpw_c, settings.mmpw_weight)
+    if settings.box_loss == "iou":
+        box = 1 - iou
 
     objectness = torch.zeros_like(table[:, 4])
     objectness[rows] = joined([p.objectness for p in found])

@@ -52,6 +52,13 @@ class EmbeddingLoss(nn.Module):
         self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), KIND_DIMENSIONS))
         self.register_buffer("counts", torch.ones(len(class_of_label)))
 
+    def prime(self, embeddings: Tensor, labels: Tensor) -> None:
+        """Put each sub-class's proxy where a trained network already has its objects."""
+        with torch.no_grad():
+            for label in set(labels.tolist()):
+                mean = embeddings[labels == label, :KIND_DIMENSIONS].mean(0)
+                self.proxies[label] = functional.normalize(mean, dim=0)
+
     def forward(
         self, embedder: Embedder, maps: list[Tensor], crops: Sequence[Crop]
     ) -> dict[str, Tensor]:

@@ -4,21 +4,72 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from uav_detector.perception.boxes import WASSERSTEIN_WEIGHT
 from uav_detector.settings import Settings, setting
+
+_ARCHITECTURES = (
+    "adcsp-nano", "adcspdarknet53", "dcspdarknet53", "mmpw-nano", "mmpw-nano-local", "mmpw-net",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class TrainingSettings(Settings):
-    """The defaults made the shipped model."""
+    """All that decides what a run learns."""
 
-    arch: str = setting("adcsp-nano", "The network.", choices=("adcsp-nano",))
+    arch: str = setting("adcsp-nano", "The network.", choices=_ARCHITECTURES)
+    init: str = setting("", "A model, by file or shipped name, to go on from; it sets the network.")
     steps: int = setting(18000, "Optimiser steps.", 1, 10**8)
+    epochs: int = setting(0, "In place of steps: crops to cut for each picture.", 0, 10**5)
     pairs: int = setting(8, "Places in a batch; each is cut out twice, differently.", 1, 1024)
     crop: int = setting(256, "Side of a training crop in pixels, a multiple of 32.", 64, 2048)
     long_side: int = setting(1216, "What a frame's longer side is scaled to.", 64, 8192)
-    learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)
     simulated_share: float = setting(0.1, "Share of crops from rendered frames.", 0, 0.9)
+    seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
+
+    learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)
+    weight_decay: float = setting(0.05, "AdamW's decay; with 0 it is Adam.", 0, 1)
+    schedule: str = setting(
+        "linear",
+        "How the rate falls; stepped is by a tenth at 1/2 and 5/6 of the run.",
+        choices=("linear", "stepped"),
+    )
+
+    anchors: str = setting("", "Such as 8x16,22x16,..., from the finest head; empty for k-means.")
+    assignment: str = setting(
+        "auto",
+        "How objects choose anchors; auto is the network's own way.",
+        choices=("auto", "mmpw", "iou", "shape"),
+    )
+    positives: str = setting(
+        "four", "Four cells with soft objectness, or the nearest one.", choices=("four", "one")
+    )
+    box_loss: str = setting("mmpw", "The measure in the box loss.", choices=("mmpw", "iou"))
+    mmpw_weight: float = setting(WASSERSTEIN_WEIGHT, "Share of MMPW's Wasserstein term.", 0, 1)
     embedding: str = setting(
         "full", "The embedder's losses; triplet is the paper's alone.", choices=("full", "triplet")
     )
-    seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
+
+    background_replacement: float = setting(0.2, "Share of crops with foreign ground.", 0, 1)
+    edge_noise: float = setting(0.2, "Share of crops with noise along the boxes' edges.", 0, 1)
+    cutout: float = setting(0.1, "Share of crops with grey holes.", 0, 1)
+    motion_blur: float = setting(0.1, "Share of crops that are smeared.", 0, 1)
+    low_light: float = setting(0.1, "Share of crops that are darkened.", 0, 1)
+    noise: float = setting(0.1, "Share of crops with sensor noise.", 0, 1)
+    upside_down: float = setting(
+        0.0, "Share of crops flipped top to bottom, for nadir views.", 0, 1
+    )
+
+
+@dataclass(frozen=True)
+class MachineSettings(Settings):
+    """How a run uses this machine. These may change when it resumes."""
+
+    precision: str = setting(
+        "auto",
+        "auto is bfloat16 where the hardware has it, float16 on older GPUs, and else float32.",
+        choices=("auto", "bfloat16", "float16", "float32"),
+    )
+    workers: int = setting(
+        -1, "Processes that cut crops; -1 for none on a CPU and up to 8 for a GPU.", -1, 256
+    )
+    cache_mb: int = setting(2000, "Megabytes of decoded pictures that a process keeps.", 0, 10**6)

@@ -25,9 +25,8 @@ def add(
     from uav_detector.perception.gallery import Gallery
 
     def extended(gallery: Gallery, path: Path) -> Gallery:
-        examples = carry_over(gallery, path, model).examples.extended(source.enrol(model))
-        return Gallery.calibrated(
-            examples, model_info(model), gallery.calibration.false_unknown_rate
-        )
+        info = model_info(model)
+        examples = carry_over(gallery, path, model, info).extended(source.enrol(model))
+        return gallery.recalibrated(examples, info)
 
     edit(existing.gallery, output, extended)

@@ -36,9 +36,7 @@ def remove(
         kept = ~np.isin(labels, list(resolve_labels(subclasses, set(labels.tolist()))))
         if not kept.any():
             raise UserError(f"that would leave {path} empty; add another sub-class first")
-        rest = carry_over(replace(gallery, examples=gallery.examples.take(kept)), path, model)
-        return Gallery.calibrated(
-            rest.examples, model_info(model), rest.calibration.false_unknown_rate
-        )
+        info, rest = model_info(model), replace(gallery, examples=gallery.examples.take(kept))
+        return gallery.recalibrated(carry_over(rest, path, model, info), info)
 
     edit(existing.gallery, output, reduced)

@@ -74,7 +74,7 @@ class ExampleSource:
                 listed = example_pictures.list_close_ups(path, self.label)
                 return example_pictures.close_up_frames(progress(listed, "Reading"), enroller).copy
             if labelled and not self.label:
-                return sources.open_labelled(path, self.topic)
+                return sources.open_labelled(path, self.topic, "train")
         raise UserError(
             f"to enrol one object from {path}, give --label and --box, with --frame for footage"
         )

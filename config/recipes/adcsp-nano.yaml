@@ -1,0 +1,10 @@
+# What made the shipped adcsp-nano.
+arch: adcsp-nano
+steps: 18000
+anchors: 8x16,22x16,38x38,96x80
+background_replacement: 0
+edge_noise: 0
+cutout: 0
+motion_blur: 0
+low_light: 0
+noise: 0

@@ -1,0 +1,82 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from uav_detector.data.labelled import LabelledFrame
+from uav_detector.perception import boxes
+from uav_detector.training import augmentation
+from uav_detector.training.crops import CropSampler
+from uav_detector.training.recipes import read_recipe
+from uav_detector.training.settings import TrainingSettings
+
+PLAIN = TrainingSettings(**read_recipe("adcsp-nano"))
+BOX = np.float32([[300, 200, 10, 15]])
+
+
+def white_box(ignored=False):
+    image = np.zeros((400, 608, 3), np.uint8)
+    image[200:215, 300:310] = 255
+    frame = LabelledFrame("a", image.copy, BOX, np.array(["a/b"]), np.empty((0, 4)))
+    return frame.without(["a/b"]) if ignored else frame
+
+
+def crops_of(frames, steps=4, **settings):
+    sampler = CropSampler(frames, [], replace(PLAIN, **settings), 10**8)
+    return [crop for step in range(steps) for crop in sampler.batch(step)]
+
+
+@pytest.mark.parametrize("settings", [{}, {"upside_down": 1}, {"motion_blur": 1}, {"noise": 1}])
+def test_boxes_follow_their_pixels_through_augmentation(settings):
+    errors = []
+    for crop in (crop for crop in crops_of([white_box()], **settings) if len(crop.boxes)):
+        y, x = np.nonzero(crop.image[..., 1] > (int(crop.image[..., 1].max()) + 20) / 2)
+        errors.append([x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1] - crop.boxes[0])
+    assert len(errors) > 30
+    assert np.abs(np.median(errors, axis=0)).max() < 0.5
+
+
+def test_foreign_ground_covers_no_object_and_brings_none():
+    frames = [white_box(), white_box(ignored=True)]
+    pairs = zip(crops_of(frames, crop=512), crops_of(frames, crop=512, background_replacement=1))
+    changed = 0
+    for plain, replaced in pairs:
+        np.testing.assert_array_equal(plain.boxes, replaced.boxes)
+        np.testing.assert_array_equal(plain.image[..., 1] > 190, replaced.image[..., 1] > 190)
+        changed += (plain.image != replaced.image).any()
+    assert changed > 30
+
+
+def test_edge_noise_stays_at_the_outline():
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 255, (96, 96, 3), np.uint8)
+    noisy = augmentation.add_edge_noise(image, np.float32([[20, 30, 50, 40]]), rng)
+    changed = (noisy != image).any(axis=2)
+    assert 40 < changed.sum() <= 11 * 9
+    changed[28:72, 18:22] = changed[28:72, 68:72] = False
+    changed[28:32, 18:72] = changed[68:72, 18:72] = False
+    assert not changed.any()
+
+
+def test_an_object_in_a_hole_is_ignored():
+    plain, holed = (crops_of([white_box()], 12, crop=64, cutout=share) for share in (0, 1))
+    lost = [b for a, b in zip(plain, holed) if len(a.boxes) > len(b.boxes)]
+    assert len(lost) > 5
+    assert all(boxes.areas(crop.ignored).sum() > 0 for crop in lost)
+
+
+def test_low_light_is_darker_and_grainy():
+    dusk = augmentation.darken(np.full((32, 32, 3), 150, np.uint8), np.random.default_rng(0))
+    assert 20 < dusk.mean() < 100
+    assert dusk.std() > 1
+
+
+def test_memory_does_not_grow_with_the_pictures():
+    sampler = CropSampler([white_box()] * 28036, [], replace(PLAIN, long_side=608), 5 * 10**6)
+    tracemalloc.start()
+    for step in range(20):  # reads 160 pictures of 0.7 MB
+        sampler.batch(step)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6

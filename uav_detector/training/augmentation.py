@@ -1,0 +1,101 @@
+"""Changes to a crop's pixels. Each returns a new picture."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from uav_detector.perception import boxes, frames
+
+_SPARED = 4  # pixels of its own ground that an object keeps, and that a foreign one takes away
+_NOISE_BLOCK = 3  # pixels a side; the paper allows a block ten in all
+_NOISE_SPACING = 16  # pixels of a box's outline for each block
+_HOLES, _HOLE_SIDES = 4, (6, 40)
+
+
+def colour_matrix(rng: np.random.Generator) -> np.ndarray:
+    """Return a change of saturation and white balance."""
+    saturation = rng.uniform(0.65, 1.35)
+    return (saturation * np.eye(3) + (1 - saturation) / 3) * rng.uniform(0.92, 1.08, (3, 1))
+
+
+def expose(image: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Change the colours, contrast and brightness, and now and then the focus."""
+    if rng.random() < 0.12:
+        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.2))
+    contrast, brightness = 1.35 ** rng.uniform(-1, 1), rng.uniform(-18, 18)
+    return cv2.transform(image, np.column_stack([colours * contrast, np.full(3, brightness)]))
+
+
+def replace_background(
+    image: np.ndarray, other: np.ndarray, occupied: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Eq. 1 of the ADCSP paper: cover an area with another picture, except in `occupied` boxes."""
+    side = len(image)
+    size = rng.uniform(0.4, 0.9, 2) * side
+    area = _covered(np.append(rng.uniform(0, side - size), size)[None], side)
+    spared = _covered(
+        boxes.from_centres(boxes.centres(occupied), occupied[:, 2:] + 2 * _SPARED), side
+    )
+    return np.where((area & ~spared)[..., None], other, image)
+
+
+def add_edge_noise(image: np.ndarray, xywh: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Scatter small blocks from elsewhere in the picture along each box's outline."""
+    counts = (2 * xywh[:, 2:].sum(axis=1) // _NOISE_SPACING).astype(int)
+    owners = np.repeat(xywh, counts, axis=0)
+    along = rng.random((len(owners), 2))
+    along[np.arange(len(along)), rng.integers(2, size=len(along))] = rng.integers(
+        2, size=len(along)
+    )
+    last = len(image) - _NOISE_BLOCK
+    targets = np.rint(owners[:, :2] + along * owners[:, 2:] - _NOISE_BLOCK / 2).clip(0, last)
+    sources = rng.integers(last + 1, size=targets.shape)
+
+    def blocks(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x, y = corners.astype(int).T[..., None, None]
+        return y + np.arange(_NOISE_BLOCK)[:, None], x + np.arange(_NOISE_BLOCK)
+
+    noisy = image.copy()
+    noisy[blocks(targets)] = image[blocks(sources)]
+    return noisy
+
+
+def cut_out(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return the picture with a few grey holes, and their boxes."""
+    sizes = rng.integers(*_HOLE_SIDES, (_HOLES, 2))
+    holes = np.hstack([rng.integers(0, len(image) - sizes), sizes])
+    grey = np.full_like(image, frames.PADDING)
+    return np.where(_covered(holes, len(image))[..., None], grey, image), holes
+
+
+def smear(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Blur along a line of 3 to 9 pixels, evenly both ways, so that boxes stay where they are."""
+    angle, length = rng.uniform(0, np.pi), rng.uniform(3, 9)
+    steps = np.linspace(-0.5, 0.5, 32)[:, None] * (length - 1) * (np.sin(angle), np.cos(angle))
+    kernel = np.zeros((9, 9), np.float32)
+    np.add.at(kernel, tuple(4 + np.rint(steps).astype(int).T), 1 / len(steps))
+    return cv2.filter2D(image, -1, kernel)
+
+
+def darken(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Imitate dusk: less light, crushed shadows, and the shot noise that comes with them."""
+    light = (image / np.float32(255)) ** rng.uniform(1.2, 1.8) * rng.uniform(0.3, 0.7)
+    grain = np.sqrt(light / rng.uniform(300, 1500)) * rng.standard_normal(image.shape, np.float32)
+    return _pixels(255 * (light + grain))
+
+
+def add_noise(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Add Gaussian sensor noise."""
+    return _pixels(image + rng.uniform(2, 9) * rng.standard_normal(image.shape, np.float32))
+
+
+def _pixels(values: np.ndarray) -> np.ndarray:
+    return np.rint(values).clip(0, 255).astype(np.uint8)
+
+
+def _covered(xywh: np.ndarray, side: int) -> np.ndarray:
+    mask = np.zeros((side, side), bool)
+    for x, y, w, h in boxes.clip(xywh, (side, side)):
+        mask[int(y) : int(np.ceil(y + h)), int(x) : int(np.ceil(x + w))] = True
+    return mask
