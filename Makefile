@@ -44,7 +44,7 @@ $(BASE): setup.py tools/requirements-ros-wheels.txt
 ifeq ($(ROS),wheels)
 	$(PYTHON) -m venv --clear .venv
 	$(PIP) -e . -r tools/requirements-ros-wheels.txt
-	$(BIN)/python tools/build_vision_msgs.py
+	$(BIN)/python tools/build_messages.py
 else
 	$(PYTHON) -m venv --clear --system-site-packages .venv
 	$(PIP) -e . "numpy<2"

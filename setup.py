@@ -5,9 +5,17 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SHARE = "share/uav_detector"
-NODES = ("detector_node", "postprocess_node", "classifier_node")
+NODES = ("detector", "postprocess", "classifier", "visualizer", "operator", "mavros_gimbal")
 OFF_JETSON = "'tegra' not in platform_release"  # JetPack brings OpenCV and TensorRT
-DESK = ["rosbags>=0.11.9,<0.12", "faster-coco-eval>=1.6", "matplotlib>=3.6", "pillow>=9.1"]
+DESK = [
+    "rosbags>=0.11.9,<0.12",
+    "mcap>=1.3",
+    "zstandard",
+    "faster-coco-eval>=1.6",
+    "matplotlib>=3.10",
+    "jinja2",
+    "pillow>=9.1",
+]
 
 
 def _files(folder: str, pattern: str = "*.*") -> "tuple[str, list[str]]":
@@ -21,6 +29,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.8",
     packages=find_packages(include=["uav_detector*"]),
+    package_data={"uav_detector.evaluation": ["report.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_detector"]),
         (SHARE, ["package.xml", "resource/path.dsv"]),
@@ -46,7 +55,7 @@ setup(
     entry_points={
         "console_scripts": [
             "uav-detector = uav_detector.cli.main:main",
-            *(f"{node} = uav_detector.ros.{node}:main" for node in NODES),
+            *(f"{node}_node = uav_detector.ros.{node}_node:main" for node in NODES),
         ]
     },
 )

@@ -24,7 +24,7 @@ from uav_detector.perception.detector import Detector
 from uav_detector.perception.engine import Engine
 from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.pipeline import Pipeline
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
+from uav_detector.perception.settings import DetectorSettings, ModelSettings
 from uav_detector.simulation.bodies import UNTRAINED
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
@@ -65,10 +65,12 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     shots = list(_first_sightings(_flight(seed, 0.2, strangers=False)))
     gallery = Gallery.calibrated(enroller.enrol(shots, enroller.census(shots)), engine.info, 0.05)
     classifier = Classifier(gallery, engine.info)
-    pipeline = Pipeline(
-        Detector(engine, DetectorSettings(min_score=0.05)), NmsSettings(), classifier
+    pipeline = Pipeline.with_defaults(
+        Detector(engine, DetectorSettings(min_score=0.05)), classifier
     )
-    frames = [scored_frame(f, pipeline(f.load())) for f in _flight(seed + 1, 0.4, strangers=True)]
+    frames = [
+        scored_frame(f, pipeline(f.load()).objects) for f in _flight(seed + 1, 0.4, strangers=True)
+    ]
     scores = open_set_scores(frames, classifier.labels, DetectorSettings().min_score)
     called = scores[f"by_subclass_at_{SIZE}"]
     new = [called[label] for label in classifier.labels if label in UNTRAINED and label in called]

@@ -17,17 +17,17 @@ from uav_detector.perception.classifier import Classifier
 from uav_detector.perception.detector import Detector
 from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.pipeline import Pipeline
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
+from uav_detector.perception.settings import DetectorSettings, ModelSettings
 
 
 def main(dataset: str, model: str, gallery_file: str) -> None:
     """Print the AUROC of each sub-class that the gallery lacks."""
     engine, gallery = open_engine(ModelSettings(model)), Gallery.load(Path(gallery_file))
     settings, classifier = DetectorSettings(), Classifier(gallery, engine.info)
-    pipeline = Pipeline(Detector(engine, settings), NmsSettings(), classifier)
+    pipeline = Pipeline.with_defaults(Detector(engine, settings), classifier)
     frames = []
     for frame in read_dataset(Path(dataset), "val"):
-        found = pipeline(frame.load())
+        found = pipeline(frame.load()).objects
         # Between unit vectors, this ranks as the Euclidean distance does.
         distances = 1 - (found.embeddings @ gallery.examples.embeddings.T).max(axis=1)
         frames.append(scored_frame(frame, replace(found, novelty=distances)))

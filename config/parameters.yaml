@@ -1,5 +1,5 @@
 # Every parameter, at its default. Copy what you change into a file of your own and pass it as
-# params_file:=FILE. Parameters are read once, at start.
+# params_file:=FILE. Those marked (live) can be changed with `ros2 param set`.
 /**:
   ros__parameters:
     # --- detector_node and classifier_node ---
@@ -9,7 +9,7 @@
     engine: auto
 
     # --- detector_node ---
-    # Candidates below this score are dropped. Lower finds more objects and more false ones.
+    # Candidates below this score are dropped. Lower finds more objects and more false ones. (live)
     min_score: 0.3
     # Pixels that a frame's longer side is scaled to, by at most 2x; 0 for the model's own (1216).
     # Larger finds smaller objects; the time grows with its square.
@@ -17,8 +17,12 @@
     # Passes each way over a large frame, each with an input of that size. 2 suits 4K, at four
     # times the time.
     tiles: 1
+    # The camera's copy for the recording stops while this folder's disk has less than this free.
+    # flight.launch.py sets the folder.
+    bag_dir: ~/uav_detector_bags
+    disk_reserve_mb: 2000
 
-    # --- postprocess_node ---
+    # --- postprocess_node (all live) ---
     # The measure by which two boxes of one class are the same object: mmpw or iou.
     nms: mmpw
     # The weaker box is dropped above the threshold of the measure in use. For large boxes an
@@ -31,3 +35,45 @@
     # --- classifier_node ---
     # What counts as known: a file from `uav-detector gallery build`; empty for the shipped one.
     gallery: ""
+    # Let anyone on the network name an alert into the gallery. See docs/operator.md first.
+    naming: false
+    # Follow objects over frames. Turn it off only for unrelated stills: nothing alerts then.
+    tracking: true
+    # Seconds that a track may be missed while in view. (live, as are the alert_ ones)
+    track_lifetime: 2.0
+    # A track alerts once it has been judged for this long, at this novelty and mean score.
+    alert_seconds: 0.8
+    alert_novelty: 0.65
+    alert_score: 0.6
+    # Known sub-classes that alert as well, such as "bus, truck".
+    alert_on: ""
+    # The only classes that may alert, such as "vehicle"; empty for all.
+    alert_classes: ""
+
+    # --- classifier_node: ground positions, in metres, seconds and degrees (numbers are live) ---
+    # The ground's z in the pose's frame, and how tall objects are taken to be.
+    ground_height: 0.0
+    object_height: 1.5
+    # How long before its stamp a frame was really taken.
+    camera_delay: 0.0
+    # How the camera sits on the gimbal or, without one, on whatever the pose is of. At 0 it looks
+    # along x. A pitch of 90 is straight down, and yaw is to the left.
+    mount_roll: 0.0
+    mount_pitch: 0.0
+    mount_yaw: 0.0
+    # Give no position until a gimbal's attitude is heard. The launch files set this.
+    gimbal: false
+    # The frames are rectified, so camera_info's P applies and not its K and D.
+    rectified: false
+    # No position if the nearest pose is further than this from the frame, or if the line of sight
+    # is less than this below the horizon.
+    max_pose_age: 0.3
+    min_depression: 10.0
+    # Standard errors of the inputs, from which each position's covariance follows.
+    position_error: 0.5
+    height_error: 1.0
+    attitude_error: 0.5
+
+    # --- visualizer_node ---
+    # The annotated stream's limit, in kbit/s. (live)
+    stream_kbps: 1400

@@ -1,63 +1,40 @@
-"""Start the three nodes on a camera topic, and record what they find."""
+"""Start the onboard nodes on a camera topic, and record the flight."""
+
+from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 
-from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+from launch import Action, LaunchDescription
 
-from uav_detector.ros import launching
+from uav_detector.perception.settings import RecordingSettings
+from uav_detector.ros import launch_actions, launching
+from uav_detector.ros.launching import SWITCH, Argument
 
 ARGUMENTS = (
-    ("image_topic", "/camera/image_raw", "The camera: Image or CompressedImage."),
-    ("namespace", launching.NAMESPACE, "Where the nodes and their topics live."),
-    ("params_file", "", "Parameters that differ from config/parameters.yaml."),
-    ("model", "", "The model file, in place of the parameter."),
-    ("gallery", "", "The gallery file, in place of the parameter."),
-    ("engine", "", "auto, tensorrt or onnxruntime, in place of the parameter."),
-    ("bag_dir", "~/uav_detector_bags", "Each launch makes a new bag in this folder."),
-)
-SWITCHES = (
-    ("record", "true", "Record detections and the log."),
-    ("record_camera", "false", "Record the camera as well; raw 1080p is 190 MB a second."),
+    Argument("image_topic", "/camera/image_raw", "The camera: Image or CompressedImage."),
+    *launching.PIPELINE_ARGUMENTS,
+    Argument("bag_dir", RecordingSettings().bag_dir, "Each launch makes a new bag in this folder."),
+    Argument("record", "true", "Record the flight.", SWITCH),
+    Argument(
+        "record_camera",
+        "compressed",
+        "compressed: each processed frame as JPEG. true: the topic as it is, up to 190 MB/s.",
+        ["compressed", *SWITCH],
+    ),
 )
 
 
-def _processes(context: LaunchContext) -> "list[Action]":
-    given = context.launch_configurations
-    environment = launching.flight_environment(os.environ)
-    overrides = {
-        name: ParameterValue(given[name], value_type=str)
-        for name in ("model", "gallery", "engine")
-        if given[name]
-    }
-    actions: list[Action] = [
-        Node(
-            package="uav_detector",
-            executable=name,
-            namespace=given["namespace"],
-            parameters=[*launching.parameter_files(given["params_file"]), overrides],
-            remappings=[("image", given["image_topic"])],
-            additional_env=environment,
-            output="screen",
-            # Two stages without the third would look like a sky with nothing in it.
-            on_exit=Shutdown(reason=f"{name} stopped"),
-        )
-        for name in launching.NODES
-    ]
+def _start(given: Mapping[str, str]) -> list[Action]:
+    plan = launching.plan(given)
+    plan.overrides["bag_dir"] = given["bag_dir"]
+    actions = launch_actions.nodes(plan, given["namespace"])
     if given["record"] == "true":
-        camera = given["image_topic"] if given["record_camera"] == "true" else None
-        command = launching.record_command(given["bag_dir"], given["namespace"], camera)
-        actions.append(ExecuteProcess(cmd=command, additional_env=environment, output="screen"))
+        command = launching.record_command(given, plan.remappings, os.environ.get("ROS_DISTRO", ""))
+        actions.append(launch_actions.process(command))
     return actions
 
 
 def generate_launch_description() -> LaunchDescription:
-    """Declare the arguments, then start the processes."""
-    declared = [
-        DeclareLaunchArgument(name, default_value=default, description=text, choices=choices)
-        for group, choices in ((ARGUMENTS, None), (SWITCHES, ["true", "false"]))
-        for name, default, text in group
-    ]
-    return LaunchDescription([*declared, OpaqueFunction(function=_processes)])
+    """See the module's docstring."""
+    return launch_actions.description(ARGUMENTS, _start)

@@ -1,9 +1,11 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from support.builders import write_dataset
+from support.running import succeeds
 
 from uav_detector.engines.choice import open_engine
 from uav_detector.perception.settings import ModelSettings
@@ -14,6 +16,8 @@ from uav_detector.simulation.settings import FlightSettings
 # Without this, rclpy turns a NumPy scalar in a float field into garbage and says nothing.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.update(local_environment())
+_HOME = tempfile.TemporaryDirectory()
+os.environ.update(dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), _HOME.name))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -47,3 +51,21 @@ def view(views):
 def dataset(views, tmp_path_factory):
     """The rendered views in VisDrone's format, each a clip of its own. Do not change it."""
     return write_dataset(tmp_path_factory.mktemp("dataset"), views)
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """A gallery of the simulated fleet. Do not change it."""
+    folder = tmp_path_factory.mktemp("fleet")
+    flight = ["--seed", 1, "--duration", 120, "--rate", 0.25, "--no-strangers"]
+    succeeds("simulate", "-o", folder / "bag", *flight)
+    succeeds("gallery", "build", folder / "bag", "-o", folder / "fleet.gallery")
+    return folder / "fleet.gallery"
+
+
+@pytest.fixture(scope="session")
+def flight(tmp_path_factory):
+    """A bag of four simulated seconds, with strangers in view from the start."""
+    path = tmp_path_factory.mktemp("flight") / "bag"
+    succeeds("simulate", "-o", path, "--seed", 2, "--duration", 4, "--rate", 5)
+    return path

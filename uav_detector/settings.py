@@ -14,10 +14,14 @@ def setting(
     low: float | None = None,
     high: float | None = None,
     choices: tuple[str, ...] = (),
+    live: bool = False,
 ) -> Any:
-    """Declare a field with its help text, and its inclusive range or its choices."""
+    """Declare a field with its help text, and its inclusive range or its choices.
+
+    A `live` one may be changed while a node runs.
+    """
     metadata = {"description": description, "low": low, "high": high, "choices": choices}
-    return field(default=default, metadata=metadata)
+    return field(default=default, metadata={**metadata, "live": live})
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Settings:
             name, value, kind = declared.name, getattr(self, declared.name), type(declared.default)
             if kind is float and type(value) is int:
                 object.__setattr__(self, name, float(value))
+            elif kind is str and type(value) is list and all(type(v) is str for v in value):
+                object.__setattr__(self, name, ",".join(value))
             elif type(value) is not kind:
                 raise UserError(f"{name} is {value!r}; give a value like {declared.default!r}")
             low, high, choices = (declared.metadata[key] for key in ("low", "high", "choices"))

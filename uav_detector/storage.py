@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -64,6 +65,17 @@ def _opened(path: Path) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def user_folder(kind: str) -> Path:
+    """Return our folder for `cache`, `data` or `state`, by the XDG rules."""
+    usual = {"cache": ".cache", "data": ".local/share", "state": ".local/state"}[kind]
+    return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or Path.home() / usual, "uav_detector")
+
+
+def sha256(path: Path) -> str:
+    """Return a file's hash, as `sha256sum` prints it."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 # What made the shipped adcsp-nano.
 arch: adcsp-nano
 steps: 18000
+embedding: full
 anchors: 8x16,22x16,38x38,96x80
 background_replacement: 0
 edge_noise: 0

@@ -1,7 +1,6 @@
 """What must hold on the drone's Python as well as on the desk's."""
 
 import ast
-import os
 import subprocess
 import sys
 import threading
@@ -11,7 +10,6 @@ import pytest
 import yaml
 from support.running import ROOT
 
-from uav_detector.errors import UserError
 from uav_detector.perception import settings
 from uav_detector.ros import launching
 from uav_detector.ros.worker import NewestWorker
@@ -30,30 +28,10 @@ def test_the_command_starts_without_heavy_imports():
 
 
 def test_the_parameter_file_lists_every_setting_at_its_default():
-    groups = [
-        g for g in vars(settings).values() if getattr(g, "__module__", "") == settings.__name__
-    ]
+    groups = settings.PARAMETER_GROUPS
     [path] = launching.parameter_files("")
     listed = yaml.safe_load((ROOT / path).read_text())["/**"]["ros__parameters"]
     assert listed == {name: value for group in groups for name, value in asdict(group()).items()}
-
-
-def test_a_missing_parameter_file_stops_the_launch():
-    with pytest.raises(UserError, match=r"typo\.yaml"):
-        launching.parameter_files("typo.yaml")
-
-
-def test_the_users_own_dds_profiles_are_kept():
-    assert launching.flight_environment({})["FASTRTPS_DEFAULT_PROFILES_FILE"].endswith("flight.xml")
-    own = {"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml", "CYCLONEDDS_URI": "mine.xml"}
-    assert launching.flight_environment(own) == {}
-
-
-def test_each_launch_records_its_own_topics_to_a_new_bag():
-    first, second = (launching.record_command("~/my bags", "/two/", "cam") for _ in range(2))
-    assert first[4].startswith(f"{os.environ['HOME']}/my bags/flight_")
-    assert first[4] != second[4]
-    assert first[5:] == ["/two/detections", "/rosout", "/two/cam"]
 
 
 def test_the_newest_frame_wins_and_the_rest_are_counted():

@@ -1,7 +1,7 @@
 import json
 
 import cv2
-from support.running import fails, succeeds
+from support.running import fails, figures, succeeds
 
 from uav_detector.data.bag_reader import Bag
 
@@ -12,7 +12,7 @@ def share(verdicts, right):
 
 
 def test_the_demo_tells_the_fleet_from_strangers(tmp_path):
-    succeeds("demo", "-o", tmp_path, "--duration", 5)
+    printed = succeeds("demo", "-o", tmp_path, "--duration", 3)
     summary = json.loads((tmp_path / "summary.json").read_text())
     enrolled, strangers = (
         {label: names for label, names in summary[key].items() if label.startswith("vehicle/")}
@@ -20,6 +20,13 @@ def test_the_demo_tells_the_fleet_from_strangers(tmp_path):
     )
     assert share(enrolled, lambda label, name: name == label) > 0.8
     assert share(strangers, lambda _, name: "unknown" in name) > 0.6
-    assert Bag(tmp_path / "recording").topics["/uav_detector/detections"].msgcount == 50
-    assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 50
+    assert Bag(tmp_path / "recording").topics["/uav_detector/detections"].msgcount == 30
+    assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 30
+    assert summary["alert_counts"]["in_time"] >= 1
+    assert printed.splitlines()[-1].endswith(summary["alerts"][-1].split(": ")[1] + "'")
+    recorded = figures(
+        "evaluate", tmp_path / "recording", "--recorded", "--gallery", tmp_path / "fleet.gallery"
+    )
+    assert recorded["alert_counts"] == summary["alert_counts"]
+    assert "data:image/jpeg" in (tmp_path / "report.html").read_text()
     assert "not empty" in fails("demo", "-o", tmp_path)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message, serialize_message
@@ -29,6 +31,8 @@ def test_a_table_crosses_the_wire_unchanged(count):
         rng.random((count, 64)),
         1216 / 1920,
     )
+    motions = rng.random((count % 7, 3, 3), np.float32)
+    sent = replace(sent, frame=sent.frame._replace(run=2**32 - 1, motions=motions))
     message = deserialize_message(serialize_message(to_table(TYPES, HEADER, sent)), TYPES[TABLE])
     np.testing.assert_equal(vars(from_table(message)), vars(sent))
 

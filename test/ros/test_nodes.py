@@ -35,18 +35,22 @@ def nodes(log):
 def assert_nodes_equal_detect(source, folder):
     succeeds("detect", source, "-o", folder)
     # Nodes of their own, as the numbers of unknowns depend on what came before.
-    with running_nodes(folder / "nodes.log", {}) as nodes, BagWriter(folder / "bag") as bag:
+    footage, stamps = open_source(source), []
+    parameters = {"tracking": footage.rate is not None}
+    with running_nodes(folder / "nodes.log", parameters) as nodes, BagWriter(folder / "bag") as bag:
         nodes.connect(IMAGE)
-        for index, frame in enumerate(open_source(source).frames):
-            image = to_image(TYPES, header(TYPES, 10**9 + index, f"camera {index}"), frame.load())
+        for index, frame in enumerate(footage.frames):
+            stamps.append(10**18 + (frame.stamp or index))
+            image = to_image(TYPES, header(TYPES, stamps[-1], f"camera {index}"), frame.load())
             bag.write_serialised("/detections", DETECTION_ARRAY, index, nodes.process(image)[1])
     recorded, lines = list(Bag(folder / "bag").messages("/detections")), records(folder)
     assert len(recorded) == len(lines)
     assert sum(len(line["detections"]) for line in lines) > len(lines)
     for index, (message, line) in enumerate(zip(recorded, lines)):
-        assert (stamp_of(message), message.header.frame_id) == (10**9 + index, f"camera {index}")
+        assert (stamp_of(message), message.header.frame_id) == (stamps[index], f"camera {index}")
         found, expected = from_detection_array(message), line["detections"]
         assert found.labels.tolist() == [d["label"] for d in expected]
+        assert found.ids.tolist() == [str(d["track"] or "") for d in expected]
         np.testing.assert_allclose(found.scores, [d["score"] for d in expected], atol=1e-5)
         np.testing.assert_allclose(
             found.boxes.ravel(), np.ravel([d["box"] for d in expected]), atol=1e-3

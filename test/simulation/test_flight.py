@@ -40,7 +40,7 @@ def test_the_bags_pose_and_intrinsics_put_each_object_in_its_box(tmp_path):
     succeeds("simulate", "-o", tmp_path / "bag", "--seed", 3, "--duration", 0.3)
     assert "exists already" in fails("simulate", "-o", tmp_path / "bag")
     bag = Bag(tmp_path / "bag")
-    assert [info.msgcount for info in bag.topics.values()] == [3] * 4
+    assert [info.msgcount for info in bag.topics.values()] == [3] * 5
     info, pose, truth = (
         next(bag.messages(t)) for t in ("/camera/camera_info", "/camera/pose", "/truth")
     )

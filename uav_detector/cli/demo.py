@@ -14,6 +14,7 @@ from uav_detector.cli.options import FOLDER, progress, report
 from uav_detector.cli.simulate import render_bag
 from uav_detector.errors import UserError
 from uav_detector.perception.labels import is_unknown
+from uav_detector.perception.settings import WatchSettings
 from uav_detector.simulation.settings import FlightSettings
 
 _ENROLMENT = FlightSettings(seed=1, duration=120.0, rate=0.5, strangers=False)
@@ -35,63 +36,90 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
     _play(output, flight)
     summary = _review(output, flight)
     (output / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    click.echo(f"See annotated.mp4 and report.html in {output}; the nodes' output is in recording/")
     report(summary, as_json=False)
-    click.echo(f"Watch {output / 'annotated.mp4'}; the nodes' output is in {output / 'recording'}")
 
 
 def _play(output: Path, flight: FlightSettings) -> None:
+    from uav_detector.data.bag_frames import TRUTH_TOPIC
     from uav_detector.data.bag_reader import Bag
     from uav_detector.data.bag_writer import BagWriter
-    from uav_detector.messages.common import header, stamp_of
+    from uav_detector.messages import topics
     from uav_detector.messages.detection_array import DETECTION_ARRAY
-    from uav_detector.messages.images import IMAGE, decode_image, to_image
-    from uav_detector.ros.launching import DETECTIONS_TOPIC
+    from uav_detector.messages.images import COMPRESSED_IMAGE
+    from uav_detector.messages.navigation import INPUTS
     from uav_detector.ros.lockstep import running_nodes
-    from uav_detector.ros.types import TYPES
+    from uav_detector.ros.runner import kept
     from uav_detector.simulation.bag import IMAGE_TOPIC
 
+    source, ours = Bag(output / "flight"), f"/{topics.NAMESPACE}/"
     parameters = {"gallery": str((output / "fleet.gallery").resolve())}
+    kinds = {
+        topics.ALERTS: DETECTION_ARRAY,
+        topics.ALERT_IMAGE: COMPRESSED_IMAGE,
+        topics.ALERT_FIX: INPUTS["fix"],
+    }
     with running_nodes(output / "nodes.log", parameters) as nodes, BagWriter(
         output / "recording"
     ) as bag:
-        nodes.connect(IMAGE)
-        for stored in progress(
-            Bag(output / "flight").messages(IMAGE_TOPIC), "Flying", flight.frames
-        ):
-            stamp = stamp_of(stored)
-            image = to_image(
-                TYPES, header(TYPES, stamp, stored.header.frame_id), decode_image(stored)
-            )
-            bag.write_serialised(DETECTIONS_TOPIC, DETECTION_ARRAY, stamp, nodes.process(image)[1])
+        heard = {
+            name: nodes.listen(kind, name, kept(100), raw=True) for name, kind in kinds.items()
+        }
+        nodes.connect(COMPRESSED_IMAGE)
+        inputs = {f"/camera/{n}": nodes.talk(INPUTS[n], n) for n in ("camera_info", "pose", "fix")}
+        stamp = 0
+        for record in progress(source.records(source.topics), "Flying", 5 * flight.frames):
+            stamp, msgtype = record.time, source.topics[record.topic].msgtype
+            data = bytes(bag.types.store.serialize_cdr(record.decode(), msgtype))
+            if record.topic == TRUTH_TOPIC:
+                bag.write_serialised(TRUTH_TOPIC, msgtype, stamp, data)
+            elif record.topic == IMAGE_TOPIC:
+                found = nodes.process(data)[1]
+                bag.write_serialised(ours + topics.DETECTIONS, DETECTION_ARRAY, stamp, found)
+            else:
+                inputs[record.topic].publish(data)
+        nodes.prove()  # by which time the last alert and its close-up have come
+        for name, messages in heard.items():
+            for data in messages:
+                bag.write_serialised(ours + name, kinds[name], stamp, data)
 
 
 def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
-    """Draw the recorded detections on the flight, and count what each true object was called."""
+    """Draw the recorded detections on the flight, and score them and the alerts."""
+    from uav_detector.data.bag_frames import Truths, labelled_frames
     from uav_detector.data.bag_reader import Bag
     from uav_detector.data.video import video_writer
     from uav_detector.drawing.annotate import annotate
-    from uav_detector.messages.detection_array import from_detection_array
+    from uav_detector.evaluation.assessment import Assessment
+    from uav_detector.evaluation.report import Run, write_report
+    from uav_detector.evaluation.steps import recorded_steps
     from uav_detector.perception.pairing import pair
-    from uav_detector.ros.launching import DETECTIONS_TOPIC
-    from uav_detector.simulation.bodies import STRANGERS
+    from uav_detector.simulation.bodies import FLEET, STRANGERS
 
     verdicts: dict[str, Counter[str]] = {}
-    recorded = Bag(output / "recording").messages(DETECTIONS_TOPIC)
-    frames = 0
+    recording = Bag(output / "recording")
+    scores = Assessment(FLEET, WatchSettings(), 0)
+    steps = recorded_steps(recording, Truths.of(recording))
     with video_writer(output / "annotated.mp4", flight.rate) as add:
-        for truth, message in zip(Bag(output / "flight").labelled_frames(None), recorded):
-            found = from_detection_array(message)
-            add(annotate(truth.load(), found.boxes, found.labels))
+        for truth, step in zip(labelled_frames(Bag(output / "flight"), None), steps):
+            found, image = step.found, truth.load()
+            scores.add(step._replace(image=image))
+            add(annotate(image, found.boxes, found.labels, found.tracks))
             for label, row in zip(
                 truth.labels.tolist(), pair(truth.boxes, found.boxes, found.scores)
             ):
                 verdict = str(found.labels[row]) if row >= 0 else "missed"
                 unnumbered = verdict.partition("-")[0] if is_unknown(verdict) else verdict
                 verdicts.setdefault(label, Counter())[unnumbered] += 1
-            frames += 1
+    figures = scores.figures()
+    write_report(
+        output / "report.html", "A simulated flight", [Run("As recorded", scores, figures, None)]
+    )
     called = {label: dict(verdicts[label].most_common()) for label in sorted(verdicts)}
     return {
-        "simulated_frames": frames,
+        "simulated_frames": figures["flight"]["frames"],
         "enrolled_were_called": {k: v for k, v in called.items() if k not in STRANGERS},
         "strangers_were_called": {k: v for k, v in called.items() if k in STRANGERS},
+        **{key: figures[key] for key in ("idf1", "ground_error_m", "alert_counts")},
+        "alerts": [f"{a.rank:.1f} s, track {a.caption} ({a.verdict})" for a in scores.alerts],
     }

@@ -13,10 +13,10 @@ from uav_detector.errors import UserError
 
 _REMEDIES = {
     "torch": "install this package with its [train] extra",
-    "rosbags": "install this package with its [desk] extra, on Python 3.10 or later",
-    "faster_coco_eval": "install this package with its [desk] extra",
-    "PIL": "install this package with its [desk] extra",
-    "matplotlib": "install this package with its [desk] extra",
+    **dict.fromkeys(
+        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "matplotlib", "jinja2"),
+        "install this package with its [desk] extra, on Python 3.10 or later",
+    ),
     "rclpy": "source a ROS 2 install, or use the environment from `make setup`",
 }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from uav_detector.settings import Settings
 
@@ -50,6 +51,12 @@ def settings_options(
         return collect
 
     return decorate
+
+
+def typed(settings: Settings) -> dict[str, Any]:
+    """Return those of the settings that the command line gave."""
+    source = click.get_current_context().get_parameter_source
+    return {k: v for k, v in vars(settings).items() if source(k) != ParameterSource.DEFAULT}
 
 
 def progress(items: Iterable[T], label: str, length: int | None = None) -> Iterator[T]:

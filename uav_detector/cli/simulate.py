@@ -14,7 +14,7 @@ from uav_detector.simulation.settings import FlightSettings
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The new bag.")
 @settings_options("settings", FlightSettings)
 def simulate(output: Path, settings: FlightSettings) -> None:
-    """Render a flight into a bag with images, camera info, pose and exact truth."""
+    """Render a flight into a bag with images, camera info, pose, fix and exact truth."""
     render_bag(output, settings)
     click.echo(f"Wrote {settings.frames} frames to {output}")
 
@@ -22,6 +22,6 @@ def simulate(output: Path, settings: FlightSettings) -> None:
 def render_bag(path: Path, settings: FlightSettings) -> None:
     """Write the bag under a progress bar."""
     from uav_detector.simulation.bag import write_flight
-    from uav_detector.simulation.flight import fly
+    from uav_detector.simulation.flight import PoseNoise, fly
 
-    write_flight(path, progress(fly(settings), "Rendering", settings.frames))
+    write_flight(path, progress(fly(settings), "Rendering", settings.frames), PoseNoise(settings))

@@ -2,49 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-from uav_detector.cli.options import settings_options
+import click
+
+from uav_detector.cli.options import settings_options, topic_option, typed
 from uav_detector.perception.settings import (
     ClassifierSettings,
     DetectorSettings,
+    GroundSettings,
     ModelSettings,
     NmsSettings,
+    WatchSettings,
 )
 
 if TYPE_CHECKING:
     from uav_detector.cli.options import Command
+    from uav_detector.perception.pipeline import Pipeline
+
+_POSITION_INPUTS = ("camera_info", "pose", "gimbal", "fix")
 
 
-def with_pipeline(**defaults: Any) -> Callable[[Command], Command]:
-    """Add every stage's options; the command receives the loaded stages as `pipeline`."""
+@dataclass(frozen=True)
+class Stages:
+    """Every stage's settings."""
+
+    model: ModelSettings
+    classifier: ClassifierSettings
+    detector: DetectorSettings
+    suppression: NmsSettings
+    watch: WatchSettings
+    ground: GroundSettings
+
+    @contextmanager
+    def load(self, flown: Mapping[str, Any] | None = None) -> Iterator[Pipeline]:
+        """Yield the stages. The parameters that a bag was `flown` with say how its camera sat."""
+        from uav_detector.engines.choice import open_engine
+        from uav_detector.engines.loading import load_classifier
+        from uav_detector.perception.detector import Detector
+        from uav_detector.perception.pipeline import Pipeline
+        from uav_detector.perception.watch import Watch
+
+        mounting = {k: v for k, v in (flown or {}).items() if k in vars(self.ground)}
+        ground = GroundSettings(**{**mounting, **typed(self.ground)})
+        watch = Watch(load_classifier(self.classifier, self.model), self.watch, ground)
+        with closing(open_engine(self.model)) as engine:
+            yield Pipeline(Detector(engine, self.detector), self.suppression, watch)
+
+
+def with_stages(**defaults: Any) -> Callable[[Command], Command]:
+    """Add every stage's options; the command receives them as `stages`."""
 
     def decorate(command: Command) -> Command:
         @settings_options("model", ModelSettings)
         @settings_options("classifier", ClassifierSettings)
         @settings_options("detector", DetectorSettings, **defaults)
         @settings_options("suppression", NmsSettings)
+        @settings_options("watch", WatchSettings)
+        @settings_options("ground", GroundSettings)
         @wraps(command)
-        def load(
-            model: ModelSettings,
-            classifier: ClassifierSettings,
-            detector: DetectorSettings,
-            suppression: NmsSettings,
-            **arguments: Any,
-        ) -> Any:
-            from uav_detector.engines.choice import open_engine
-            from uav_detector.engines.loading import load_classifier
-            from uav_detector.perception.detector import Detector
-            from uav_detector.perception.pipeline import Pipeline
+        def collect(**arguments: Any) -> Any:
+            stages = Stages(*(arguments.pop(field.name) for field in fields(Stages)))
+            return command(stages=stages, **arguments)
 
-            labeller = load_classifier(classifier, model)
-            with closing(open_engine(model)) as engine:
-                pipeline = Pipeline(Detector(engine, detector), suppression, labeller)
-                return command(pipeline=pipeline, **arguments)
-
-        return load
+        return collect
 
     return decorate
+
+
+def with_topics(command: Command) -> Command:
+    """Add `--topic`, and options for a bag's position inputs, which arrive as `inputs`."""
+
+    @wraps(command)
+    def collect(**arguments: Any) -> Any:
+        inputs = {name: arguments.pop(f"{name}_topic") for name in _POSITION_INPUTS}
+        return command(inputs=inputs, **arguments)
+
+    for name in reversed(_POSITION_INPUTS):
+        click.option(f"--{name.replace('_', '-')}-topic", help=f"A bag's {name} topic.")(collect)
+    return topic_option(collect)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
-from uav_detector.cli.options import EXISTING, FOLDER, progress, settings_options
+from uav_detector.cli.options import EXISTING, FOLDER, progress, settings_options, typed
 from uav_detector.training.settings import MachineSettings, TrainingSettings
 
 
@@ -37,12 +35,11 @@ def train(
     from uav_detector.training.recipes import read_recipe
     from uav_detector.training.trainer import Trainer
 
-    source = click.get_current_context().get_parameter_source
-    typed = {k: v for k, v in asdict(options).items() if source(k) != ParameterSource.DEFAULT}
+    given = typed(options)
     written = read_recipe(recipe) if recipe else {}
-    if "steps" in typed:
+    if "steps" in given:
         written.pop("epochs", None)
-    settings = TrainingSettings(**{**stored_settings(output), **written, **typed})
+    settings = TrainingSettings(**{**stored_settings(output), **written, **given})
     frames = [frame for path in datasets for frame in read_dataset(path, "train")]
     masked = resolve_labels(mask, labels_in(frames))
     with open_machine(resources) as machine:

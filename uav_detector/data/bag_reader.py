@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+import logging
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
-from rosbags.rosbag2 import Reader
-
+from uav_detector.data.bag_files import BagFile, Record, Topic, bag_files, open_file
 from uav_detector.data.bag_types import BagTypes
-from uav_detector.data.labelled import LabelledFrame, from_visibility
-from uav_detector.errors import UserError
-from uav_detector.messages.common import stamp_of
-from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
-from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image
+from uav_detector.errors import BadFrameError, UserError
+from uav_detector.messages import inputs
 
-TRUTH_TOPIC = "/truth"
+_log = logging.getLogger(__name__)
 
 
 class Bag:
@@ -26,59 +21,74 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._types = BagTypes()
-        with self._open() as reader:
-            self.topics = reader.topics
-            self.seconds = reader.duration / 1e9
+        self.topics: dict[str, Topic] = {}
+        self.losses: list[str] = []  # what could not be read, in words
+        self._files: list[BagFile] = []
+        times: list[int] = []
+        types, faults = BagTypes(), {}
+        for file in bag_files(path):
+            reader = open_file(file, types, self._report)
+            try:
+                index = reader.index()
+            except Exception as error:
+                faults[file] = error
+                continue
+            self._files.append(reader)
+            times += index.times
+            for name, (msgtype, count) in index.topics.items():
+                self.topics[name] = Topic(msgtype, count + self.topics.get(name, ("", 0))[1])
+        if not self._files:
+            raise self._unreadable(next(iter(faults.values()), "it holds no .mcap or .db3 file"))
+        for file, fault in faults.items():
+            self._report(f"{file} is unreadable ({fault}); the other splits are read")
+        self.seconds = (max(times) - min(times)) / 1e9 if times else 0.0
 
-    @contextmanager
-    def _open(self) -> Iterator[AnyReader]:
+    def _report(self, loss: str) -> None:
+        if loss not in self.losses:
+            self.losses.append(loss)
+            _log.warning("%s", loss)
+
+    def _unreadable(self, cause: object) -> UserError:
+        remedy = "try `rosbag reindex`" if self.path.suffix == ".bag" else "check the path"
+        return UserError(f"{self.path} is not a readable bag ({cause}); restore it or {remedy}")
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield these topics' messages as recorded. `decode` may raise `BadFrameError`."""
         try:
-            reader = AnyReader([self.path], default_typestore=self._types.store)
-            # The reader goes by suffix, but a folder is a ROS 2 bag even if named `flight.bag`.
-            if self.path.is_dir():
-                reader.is2, reader.readers = True, [Reader(self.path)]
-            reader.open()
-            with closing(reader):
-                yield reader
-        except Exception as error:  # each storage and decompressor has errors of its own
-            raise UserError(
-                f"{self.path} is not a readable bag ({error}); restore it or try `ros2 bag reindex`"
+            for file in self._files:
+                for topic, time, decode in file.records(topics):
+                    yield Record(topic, time, partial(self._decode, topic, decode))
+        except Exception as error:
+            raise self._unreadable(error) from error
+
+    def _decode(self, topic: str, decode: Callable[[], Any]) -> Any:
+        try:
+            return decode()
+        except Exception as error:
+            raise BadFrameError(
+                f"a message on {topic} is no valid {self.topics[topic].msgtype}; check {self.path}"
             ) from error
 
     def messages(self, topic: str) -> Iterator[Any]:
-        """Yield a topic's messages in the order recorded."""
-        with self._open() as reader:
-            connections = [c for c in reader.connections if c.topic == topic]
-            for connection, _, data in reader.messages(connections) if connections else ():
-                yield reader.deserialize(data, connection.msgtype)
+        """Yield one topic's messages in the order recorded."""
+        return (record.decode() for record in self.records([topic]))
+
+    @property
+    def types(self) -> dict[str, str]:
+        """The type of each topic that has messages."""
+        return {name: topic.msgtype for name, topic in self.topics.items() if topic.msgcount}
+
+    def of_type(self, *msgtypes: str) -> list[str]:
+        """Return the topics of these types."""
+        return sorted(name for name, info in self.topics.items() if info.msgtype in msgtypes)
+
+    def named(self, name: str, msgtype: str) -> str | None:
+        """Return the topic that one of our nodes calls `name`, in whichever namespace."""
+        found = [topic for topic in self.of_type(msgtype) if f"/{topic}".endswith(f"/{name}")]
+        if len(found) > 1:
+            raise UserError(f"{self.path} holds several drones ({', '.join(found)}); split it")
+        return found[0] if found else None
 
     def camera_topic(self, wanted: str | None) -> str:
-        """Return the camera topic asked for, or the only one."""
-        cameras = self._of_type({IMAGE, COMPRESSED_IMAGE})
-        matches = [t for t in cameras if wanted is None or t.lstrip("/") == wanted.lstrip("/")]
-        if len(matches) == 1:
-            return matches[0]
-        if cameras:
-            problem = f"no camera topic {wanted}" if wanted else "several camera topics"
-            raise UserError(f"{self.path} has {problem}; give --topic, one of {', '.join(cameras)}")
-        raise UserError(
-            f"{self.path} has no camera topic, only {', '.join(self.topics) or 'nothing'}; "
-            "record an Image or CompressedImage topic"
-        )
-
-    def labelled_frames(self, topic: str | None) -> Iterator[LabelledFrame]:
-        """Yield the camera's frames that have truth under their stamp."""
-        if TRUTH_TOPIC not in self._of_type({DETECTION_ARRAY}):
-            raise UserError(
-                f"{self.path} has no Detection2DArray on {TRUTH_TOPIC}; "
-                "give a labelled data set or a bag from `uav-detector simulate`"
-            )
-        truths = {stamp_of(m): from_detection_array(m) for m in self.messages(TRUTH_TOPIC)}
-        for message in self.messages(self.camera_topic(topic)):
-            if (truth := truths.get(stamp_of(message))) is not None:
-                load = partial(decode_image, message)
-                yield from_visibility(self.path.resolve().name, load, *truth[:4])
-
-    def _of_type(self, msgtypes: Collection[str]) -> list[str]:
-        return sorted(name for name, info in self.topics.items() if info.msgtype in msgtypes)
+        """Return the camera topic asked for, or the only one that is not our own drawing."""
+        return inputs.camera_topic(self.types, wanted, self.path, "--topic")

@@ -51,6 +51,7 @@ def _frames(document: Any, path: Path) -> list[LabelledFrame]:
             partial(_read, name, places),
             np.array([box for box, _ in objects[key]]).reshape(-1, 4),
             [label for _, label in objects[key]],
+            name,
         )
         for key, name in files.items()
     ]

@@ -27,6 +27,7 @@ class LabelledFrame:
     labels: np.ndarray  # (N,) str, as `class/sub-class`
     ignored: np.ndarray  # (M, 4) regions that are neither object nor background
     tracks: np.ndarray | None = None  # (N,) str, where objects keep an identity over frames
+    name: str = ""  # the picture's file
 
     def without(self, labels: Collection[str]) -> LabelledFrame:
         """Turn the objects with these labels into ignored regions."""
@@ -79,13 +80,13 @@ def category_label(name: str, path: Path) -> str:
 
 
 def from_categories(
-    clip: str, load: Callable[[], np.ndarray], boxes: np.ndarray, labels: Sequence[str]
+    clip: str, load: Callable[[], np.ndarray], boxes: np.ndarray, labels: Sequence[str], name: str
 ) -> LabelledFrame:
     """Make a frame of labelled and `IGNORED` boxes, without those that have no area."""
     boxes, names = boxes.astype(np.float32), np.array(labels, str)
     real, ignored = (boxes[:, 2:] > 0).all(axis=1), names == IGNORED
     kept = real & ~ignored
-    return LabelledFrame(clip, load, boxes[kept], names[kept], boxes[real & ignored])
+    return LabelledFrame(clip, load, boxes[kept], names[kept], boxes[real & ignored], name=name)
 
 
 def from_visibility(

@@ -1,10 +1,13 @@
-"""The lines of `detections.jsonl`."""
+"""The lines of `detections.jsonl`, and the features of `alerts.geojson`."""
 
 from __future__ import annotations
 
 import json
+import math
+from typing import Any
 
-from uav_detector.data.sources import Frame
+from uav_detector.data.frame import Frame
+from uav_detector.perception.alerts import Alert
 from uav_detector.perception.detections import Detections
 from uav_detector.perception.labels import class_of, subclass_of
 
@@ -17,6 +20,9 @@ def record_line(frame: Frame, detections: Detections) -> str:
         detections.labels,
         detections.nearest,
         detections.novelty,
+        detections.tracks,
+        detections.alerts,
+        detections.positions,
     )
     objects = [
         {
@@ -26,18 +32,46 @@ def record_line(frame: Frame, detections: Detections) -> str:
             "class": class_of(label),
             "nearest": subclass_of(nearest) or nearest,
             "novelty": round(novelty, 5),
-            "track": None,
-            "alert": False,
+            "track": track or None,
+            "alert": alert,
+            **({} if math.isnan(at[0]) else {"position": [round(value, 2) for value in at]}),
         }
-        for box, score, label, nearest, novelty in zip(*(column.tolist() for column in columns))
+        for box, score, label, nearest, novelty, track, alert, at in zip(
+            *(column.tolist() for column in columns)
+        )
     ]
     width, height = detections.frame.size_wh
     return json.dumps(
         {
             "frame": frame.name,
-            "stamp": frame.stamp,
+            "stamp": None if frame.stamp is None else frame.stamp / 1e9,
             "width": width,
             "height": height,
             "detections": objects,
         }
     )
+
+
+def alert_feature(frame: Frame, alert: Alert, picture: str) -> dict[str, Any]:
+    """Return a GeoJSON feature. Without a latitude, its geometry is null."""
+    point = {
+        "type": "Point",
+        "coordinates": [round(v, 8) for v in alert.latitude_longitude or ()][::-1],
+    }
+    variance = alert.covariance[0] + alert.covariance[3] if alert.covariance else None
+    return {
+        "type": "Feature",
+        "id": alert.track,
+        "geometry": point if alert.latitude_longitude else None,
+        "properties": {
+            "track": alert.track,
+            "label": alert.label,
+            "score": round(alert.score, 3),
+            "frame": frame.name,
+            "stamp": alert.stamp / 1e9,
+            "box": [round(value, 1) for value in alert.box],
+            "position": alert.position and [round(value, 2) for value in alert.position],
+            "error_m": variance and round(math.sqrt(variance), 2),
+            "picture": picture,
+        },
+    }

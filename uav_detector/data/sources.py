@@ -3,34 +3,27 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cv2
-import numpy as np
 
 from uav_detector.data.coco import read_coco
+from uav_detector.data.frame import Frame
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.data.pictures import SUFFIXES, list_pictures, read_picture
 from uav_detector.data.visdrone import read_visdrone
 from uav_detector.data.yolo import read_yolo
 from uav_detector.errors import UserError
-from uav_detector.messages.common import stamp_of
-from uav_detector.messages.images import decode_image
+
+if TYPE_CHECKING:
+    from uav_detector.data.bag_reader import Bag
 
 _FALLBACK_RATE = 10.0  # for footage that does not tell its own
 _YAML = (".yaml", ".yml")
 _log = logging.getLogger(__name__)
-
-
-class Frame(NamedTuple):
-    """`load` may raise `BadFrameError`, which leaves the other frames readable."""
-
-    name: str | int  # a file name, or the index in a video or bag
-    stamp: float | None  # seconds
-    load: Callable[[], np.ndarray]
 
 
 class Source(NamedTuple):
@@ -39,13 +32,16 @@ class Source(NamedTuple):
     frames: Iterable[Frame]
     length: int | None
     rate: float | None  # frames a second; None for unrelated stills
+    flown: Mapping[str, Any] | None = None  # the parameters that a bag was recorded with
+    bag: Bag | None = None
 
 
 def is_bag(path: Path) -> bool:
     """Tell a bag by its name, or by the files in its folder."""
     files = path.iterdir() if path.is_dir() else [path]
     return (path / "metadata.yaml").is_file() or any(
-        file.suffix in (".mcap", ".db3") or (file == path and file.suffix == ".bag")
+        file.name.endswith((".mcap", ".db3", ".mcap.zstd", ".db3.zstd"))
+        or (file == path and file.suffix == ".bag")
         for file in files
     )
 
@@ -62,12 +58,17 @@ def read_dataset(path: Path, split: str) -> list[LabelledFrame]:
     return read_coco(path) if path.is_file() else read_visdrone(path)
 
 
-def open_source(path: Path, topic: str | None = None) -> Source:
-    """Open pictures or footage. A data set's folder stands for its `images`."""
+def open_source(
+    path: Path, topic: str | None = None, inputs: Mapping[str, str | None] | None = None
+) -> Source:
+    """Open pictures or footage. A data set's folder stands for its `images`.
+
+    With `inputs`, a bag's frames bring their position inputs, from these topics where given.
+    """
     if is_bag(path):
-        return _open_bag(path, topic)
-    if topic:
-        raise UserError(f"{path} is not a bag; leave out --topic")
+        return _open_bag(path, topic, inputs)
+    if topic or any((inputs or {}).values()):
+        raise UserError(f"{path} is not a bag; leave out --topic and the like")
     if path.is_file() and path.suffix.lower() not in SUFFIXES:
         return _open_video(path)
     if path.is_file():
@@ -86,23 +87,24 @@ def open_labelled(
 ) -> Callable[[], Iterable[LabelledFrame]]:
     """Open a data set or a bag with truth; each call of the result reads it from the start."""
     if is_bag(path):
+        from uav_detector.data.bag_frames import labelled_frames
         from uav_detector.data.bag_reader import Bag
 
-        return partial(Bag(path).labelled_frames, topic)
+        return partial(labelled_frames, Bag(path), topic)
     return read_dataset(path, split).copy
 
 
-def _open_bag(path: Path, wanted: str | None) -> Source:
+def _open_bag(path: Path, wanted: str | None, inputs: Mapping[str, str | None] | None) -> Source:
+    from uav_detector.data.bag_frames import bag_frames, chosen_inputs, recorded_configuration
     from uav_detector.data.bag_reader import Bag
 
     bag = Bag(path)
     topic = bag.camera_topic(wanted)
     count = bag.topics[topic].msgcount
-    frames = (
-        Frame(index, stamp_of(message) / 1e9, partial(decode_image, message))
-        for index, message in enumerate(bag.messages(topic))
-    )
-    return Source(frames, count, _playable((count - 1) / (bag.seconds or 1)))
+    flown = recorded_configuration(bag)
+    chosen = chosen_inputs(bag, topic, inputs, flown["inputs"]) if inputs else {}
+    rate = _playable((count - 1) / (bag.seconds or 1))
+    return Source(bag_frames(bag, topic, chosen), count, rate, flown["parameters"], bag)
 
 
 def _open_video(path: Path) -> Source:
@@ -116,7 +118,7 @@ def _open_video(path: Path) -> Source:
     def frames() -> Iterator[Frame]:
         index, (ok, image) = 0, capture.retrieve()
         while ok:
-            yield Frame(index, round(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 6), image.view)
+            yield Frame(index, 1000 * round(1000 * capture.get(cv2.CAP_PROP_POS_MSEC)), image.view)
             index, (ok, image) = index + 1, capture.read()
         if index < count - 1:
             _log.warning("%s ended after %d of %d frames; it may be cut short", path, index, count)

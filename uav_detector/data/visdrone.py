@@ -52,6 +52,7 @@ def _read_frame(picture: Path, annotation: Path) -> LabelledFrame:
         boxes=rows[scored, :4],
         labels=np.array([LABELS[int(category)] for category in rows[scored, 5]], str),
         ignored=rows[~scored, :4],
+        name=picture.name,
     )
 
 

@@ -83,7 +83,7 @@ def _read_frame(picture: Path, labels: dict[int, str]) -> LabelledFrame:
     file = _label_file(picture)  # by the format's rules, a picture without one has no objects
     shares, names = parse_labels(read_text(file) if file.is_file() else "", labels, file)
     xywh = shares * np.tile(picture_size(picture), 2) if names else shares
-    return from_categories(picture.stem, partial(read_picture, picture), xywh, names)
+    return from_categories(picture.stem, partial(read_picture, picture), xywh, names, picture.name)
 
 
 def parse_labels(text: str, labels: dict[int, str], path: Path) -> tuple[np.ndarray, list[str]]:

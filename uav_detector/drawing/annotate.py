@@ -10,23 +10,32 @@ from uav_detector.perception.labels import is_unknown, subclass_of
 
 KNOWN, UNKNOWN, UNJUDGED = (120, 230, 70), (40, 40, 255), (255, 220, 120)  # BGR
 _CLEARANCE = 2  # pixels between an object and its outline, so that a tiny one stays visible
+_SMALLEST_OUTLINE = 14  # pixels, so that one is noticed at all
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def annotate(image: np.ndarray, xywh: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return a copy with unknowns in red, known sub-classes in green and the rest in blue."""
+def colour_of(label: str) -> tuple[int, int, int]:
+    """Return red for an unknown, green for a known sub-class and blue for the rest."""
+    return UNKNOWN if is_unknown(label) else KNOWN if subclass_of(label) else UNJUDGED
+
+
+def annotate(
+    image: np.ndarray, xywh: np.ndarray, labels: np.ndarray, tracks: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a copy with each object outlined, and the unknown or large ones named."""
     drawn = image.copy()
     zoom = max(1.0, max(image.shape) / 1400)
     # Unknowns are drawn last, so that nothing covers them.
     for row in np.argsort([is_unknown(label) for label in labels], kind="stable"):
         label, (x, y, w, h) = str(labels[row]), xywh[row]
         unknown, name = is_unknown(label), subclass_of(label)
-        colour = UNKNOWN if unknown else KNOWN if name else UNJUDGED
-        low = (round(x) - _CLEARANCE, round(y) - _CLEARANCE)
-        high = (round(x + w) + _CLEARANCE, round(y + h) + _CLEARANCE)
+        colour = colour_of(label)
+        dx, dy = (max(_CLEARANCE, (_SMALLEST_OUTLINE * zoom - side) / 2) for side in (w, h))
+        low, high = (round(x - dx), round(y - dy)), (round(x + w + dx), round(y + h + dy))
         cv2.rectangle(drawn, low, high, colour, round(zoom * (2 if unknown else 1)))
         if unknown or (name and boxes.sizes(xywh[row]) >= 24 * zoom):
-            caption(drawn, label if unknown else name, low, colour, 0.42 * zoom)
+            number = f"{tracks[row]} " if unknown and tracks is not None and tracks[row] else ""
+            caption(drawn, number + (label if unknown else name), low, colour, 0.42 * zoom)
     return drawn
 
 

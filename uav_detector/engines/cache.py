@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import os
-from pathlib import Path
 
-from uav_detector.storage import replacing
+from uav_detector.storage import replacing, user_folder
 
 _DIGEST_BYTES = 32
 
@@ -15,9 +13,8 @@ class CacheEntry:
     """The place of one engine. `key` must hold everything that the engine depends on."""
 
     def __init__(self, *key: object) -> None:
-        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        self.path = root / "uav_detector" / f"{name}.engine"
+        self.path = user_folder("cache") / f"{name}.engine"
 
     def read(self) -> bytes | None:
         """Return the engine, unless it is missing or damaged."""

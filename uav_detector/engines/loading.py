@@ -17,6 +17,7 @@ from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.patches import Patch, embed_patches
 from uav_detector.perception.settings import ClassifierSettings, ModelSettings
 from uav_detector.shipped import gallery_path, model_path
+from uav_detector.storage import locked
 
 _log = logging.getLogger(__name__)
 
@@ -53,3 +54,14 @@ def carry_over(gallery: Gallery, path: Path, model: ModelSettings, info: ModelIn
     with closing(open_engine(model)) as engine:
         embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
     return replace(examples, embeddings=embeddings)
+
+
+def save_named(gallery: Gallery, clip: str, path: Path) -> None:
+    """Bring one flight's names up to date in a file, which a command may have edited meanwhile."""
+    with locked(path.resolve().parent):
+        stored = Gallery.load(path) if path.exists() else gallery
+        if stored.fingerprint != gallery.fingerprint:
+            stored = gallery  # as it was carried over to this model
+        rest = stored.examples.take(stored.examples.clips != clip)
+        named = gallery.examples.take(gallery.examples.clips == clip)
+        stored.holding(rest.joined(named)).save(path)

@@ -42,6 +42,28 @@ def average_precision(
 
     Means run over the categories that the truth has; a figure without any truth is None.
     """
+    ids, precision = _by_category(frames, claims, category)
+    return {
+        "ap50": _percent(precision[0, :, :, 0]),
+        "ap": _percent(precision[:, :, :, 0]),
+        "ap50_by_name": {name: _percent(precision[0, :, i, 0]) for name, i in ids.items()},
+        "ap50_by_size": {size: _percent(precision[0, :, :, i]) for i, size in enumerate(SIZES, 1)},
+    }
+
+
+def precision_curves(
+    frames: Sequence[ScoredFrame], claims: Sequence[np.ndarray], category: Callable[[str], str]
+) -> dict[str, np.ndarray]:
+    """Return each category's precision at IoU 0.5, for recalls from 0 to 1."""
+    ids, precision = _by_category(frames, claims, category)
+    return {name: precision[0, :, index, 0] for name, index in ids.items()}
+
+
+def _by_category(
+    frames: Sequence[ScoredFrame],
+    claims: Sequence[np.ndarray],
+    category: Callable[[str], str | None],
+) -> tuple[dict[str, int], np.ndarray]:
     names = sorted(
         {name for frame in frames for label in frame.labels.tolist() if (name := category(label))}
     )
@@ -62,13 +84,7 @@ def average_precision(
         best = np.argsort(-frame.found.scores, kind="stable")[:_MOST_DETECTIONS]
         add(found, image, frame.found.boxes[best], labels[best], frame.found.scores[best])
 
-    precision = _precision(truth, found, len(frames), len(names))
-    return {
-        "ap50": _percent(precision[0, :, :, 0]),
-        "ap": _percent(precision[:, :, :, 0]),
-        "ap50_by_name": {name: _percent(precision[0, :, i, 0]) for name, i in ids.items()},
-        "ap50_by_size": {size: _percent(precision[0, :, :, i]) for i, size in enumerate(SIZES, 1)},
-    }
+    return ids, _precision(truth, found, len(frames), len(names))
 
 
 def _precision(

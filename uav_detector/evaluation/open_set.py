@@ -15,6 +15,7 @@ from uav_detector.perception.labels import UNKNOWN, class_of, is_unknown, subcla
 from uav_detector.perception.pairing import pair
 
 _HEADLINE = "20_px_and_more"
+_SMALL = "too small to judge"
 
 
 def auroc(novelty: np.ndarray, strange: np.ndarray) -> float | None:
@@ -53,6 +54,22 @@ def open_set_scores(
             ),
         ),
     }
+
+
+def confusion(
+    frames: Sequence[ScoredFrame], enrolled: Collection[str], min_score: float
+) -> tuple[list[str], dict[str, list[int]]]:
+    """Return what objects may be called, and for each true label how often it was called so."""
+    verdicts = _Verdicts(frames, enrolled, min_score)
+    called = np.where(verdicts.flagged, UNKNOWN, np.where(verdicts.judged, verdicts.labels, _SMALL))
+    columns = [*sorted(set(called.tolist()) - {UNKNOWN, _SMALL}), UNKNOWN, _SMALL]
+    rows = {}
+    for label, total in zip(
+        *np.unique(np.concatenate([f.labels for f in frames]), return_counts=True)
+    ):
+        own = called[verdicts.truth == label]
+        rows[str(label)] = [*(int((own == name).sum()) for name in columns), int(total) - len(own)]
+    return [*columns, "missed"], rows
 
 
 def _ap50(frames: Sequence[ScoredFrame], category: Callable[[str], str | None]) -> dict[str, Any]:

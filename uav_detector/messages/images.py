@@ -130,7 +130,16 @@ def to_image(types: Types, header: Any, image: np.ndarray) -> Any:
 
 def to_compressed_image(types: Types, header: Any, image: np.ndarray) -> Any:
     """Return a BGR picture as a JPEG `sensor_msgs/CompressedImage`."""
-    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
+    return jpeg_message(types, header, encode_jpeg(image, 90))
+
+
+def encode_jpeg(image: np.ndarray, quality: int) -> bytes:
+    """Return a BGR picture as JPEG."""
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def jpeg_message(types: Types, header: Any, jpeg: bytes) -> Any:
+    """Return a JPEG as a `sensor_msgs/CompressedImage`."""
     return types[COMPRESSED_IMAGE](
         header=header, format="bgr8; jpeg compressed bgr8", data=types.octets(jpeg)
     )

@@ -13,6 +13,7 @@ import numpy as np
 from uav_detector.errors import BadFrameError
 from uav_detector.messages.common import Types
 from uav_detector.perception.detections import Detections, FrameFacts
+from uav_detector.perception.motion import HISTORY
 
 TABLE = "sensor_msgs/msg/PointCloud2"
 _DATATYPES = {"|u1": 2, "<i4": 5, "<u4": 6, "<f4": 7, "<f8": 8}  # PointField's constants
@@ -24,8 +25,10 @@ def _layout(dimensions: int) -> np.dtype:
             ("frame_scale", "<f8"),
             ("mmpw_c", "<f8"),
             ("frame_sequence", "<u4"),
+            ("run", "<u4"),
             ("frame_size", "<u4", (2,)),
             ("fingerprint", "u1", (8,)),
+            ("motions", "<f4", (9 * HISTORY,)),
             ("box", "<f4", (4,)),
             ("score", "<f4"),
             ("class", "<i4"),
@@ -53,6 +56,7 @@ def to_table(types: Types, header: Any, detections: Detections) -> Any:
     facts["frame_scale"], facts["mmpw_c"] = frame.scale, frame.mmpw_c
     facts["frame_sequence"], facts["frame_size"] = frame.sequence, frame.size_wh
     facts["fingerprint"] = list(bytes.fromhex(frame.fingerprint))
+    facts["run"], facts["motions"][: frame.motions.size] = frame.run, frame.motions.ravel()
     objects["box"], objects["score"] = detections.boxes, detections.scores
     objects["class"], objects["embedding"] = detections.classes, detections.embeddings
     return types[TABLE](
@@ -81,12 +85,15 @@ def from_table(message: Any) -> Detections:
         raise foreign
     rows = np.frombuffer(message.data, layout)
     facts, (width, height) = rows[0], rows[0]["frame_size"].tolist()
+    motions = facts["motions"].reshape(HISTORY, 3, 3)
     frame = FrameFacts(
         sequence=int(facts["frame_sequence"]),
         size_wh=(width, height),
         scale=float(facts["frame_scale"]),
         mmpw_c=float(facts["mmpw_c"]),
         fingerprint=facts["fingerprint"].tobytes().hex(),
+        run=int(facts["run"]),
+        motions=motions[motions.any(axis=(1, 2))],
     )
     columns = (rows[name][1:].copy() for name in ("box", "score", "class", "embedding"))
     return Detections.unlabelled(frame, *columns)

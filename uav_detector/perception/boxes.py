@@ -38,9 +38,9 @@ def seen_sizes(xywh: np.ndarray, scale: float) -> np.ndarray:
     return sizes(xywh) * min(scale, 1.0)
 
 
-def at_edge(xywh: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    """Tell which boxes come within two pixels of a frame's edge, and so may be cut by it."""
-    return np.minimum(xywh[..., :2], size_wh - xywh[..., :2] - xywh[..., 2:]).min(axis=-1) < 2
+def at_edge(xywh: np.ndarray, size_wh: tuple[int, int], margin: float = 2) -> np.ndarray:
+    """Tell which boxes come within `margin` pixels of a frame's edge, and so may be cut by it."""
+    return np.minimum(xywh[..., :2], size_wh - xywh[..., :2] - xywh[..., 2:]).min(axis=-1) < margin
 
 
 def parse_box(text: str) -> np.ndarray:

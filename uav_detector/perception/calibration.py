@@ -84,7 +84,7 @@ def _held_out_matches(
     """
     folds = examples.groups % _FOLDS
     usable = examples.detected & (examples.sizes >= SMALLEST_JUDGED)
-    usable &= ~np.isin(examples.clips, info.trained_clips)
+    usable &= ~np.isin(examples.clips, info.trained_clips) & ~examples.named_in_flight
     distances, strangeness = np.full((2, len(examples)), np.nan)
     for fold in np.unique(folds[usable]):
         rest = examples.take(folds != fold)

@@ -16,11 +16,13 @@ class FrameFacts(NamedTuple):
     scale: float  # input pixels for each camera pixel
     mmpw_c: float
     fingerprint: str  # of the embedder: 16 hexadecimal digits
+    run: int = 0  # tells one start of the detector from another
+    motions: np.ndarray = np.empty((0, 3, 3), np.float32)  # as `CameraMotion` gives them
 
 
 @dataclass(frozen=True)
 class Detections:
-    """Parallel arrays over one frame's objects. The classifier fills the last three."""
+    """Parallel arrays over one frame's objects. The third stage fills them from `labels` on."""
 
     frame: FrameFacts
     boxes: np.ndarray  # (N, 4) float32: x, y, w, h in the camera's pixels
@@ -30,6 +32,10 @@ class Detections:
     labels: np.ndarray  # (N,) str
     nearest: np.ndarray  # (N,) str: the closest known `class/sub-class`, whatever the verdict
     novelty: np.ndarray  # (N,) from 0 to 1
+    tracks: np.ndarray  # (N,) int64: 0 for none
+    alerts: np.ndarray  # (N,) bool: whether the track's alert is raised in this frame
+    positions: np.ndarray  # (N, 3) on the ground; NaN for none
+    covariances: np.ndarray  # (N, 2, 2) of east and north
 
     def __post_init__(self) -> None:
         lengths = {name: len(array) for name, array in self._arrays().items()}
@@ -46,8 +52,13 @@ class Detections:
         embeddings: np.ndarray,
     ) -> Detections:
         """Make detections that the classifier has yet to see."""
-        blank = np.full(len(scores), "")
-        return cls(frame, boxes, scores, classes, embeddings, blank, blank, np.zeros(len(scores)))
+        count = len(scores)
+        blank = np.full(count, "")
+        return cls(
+            frame, boxes, scores, classes, embeddings, blank, blank, np.zeros(count),
+            np.zeros(count, np.int64), np.zeros(count, bool),
+            np.full((count, 3), np.nan), np.full((count, 2, 2), np.nan),
+        )  # fmt: skip
 
     def __len__(self) -> int:
         return len(self.scores)

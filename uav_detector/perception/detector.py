@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import secrets
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from uav_detector.errors import EngineError
 from uav_detector.perception import boxes, frames, tiling
 from uav_detector.perception.detections import Detections, FrameFacts
 from uav_detector.perception.engine import GIVEN_BOXES, Engine, ModelInfo, Outputs
+from uav_detector.perception.motion import CameraMotion
 from uav_detector.perception.settings import DetectorSettings
 
 LOG_SIZE_LIMIT = 4.0  # a box is within e^4 of its anchor, in training and in the graph too
@@ -38,12 +40,17 @@ class Detector:
         self.min_score = settings.min_score
         self._long_side = settings.long_side or engine.info.long_side
         self._tiles, self._sequence = settings.tiles, 0
+        self._motion, self._run_id = CameraMotion(), secrets.randbits(32)
         self.full_frames = 0  # frames with more candidates than the graph returns
 
-    def __call__(self, image: np.ndarray) -> Detections:
-        """Return the candidates in a BGR frame."""
+    def prepare(self, size_wh: tuple[int, int]) -> tuple[int, int]:
+        """Return the input size for such frames. The first call may build an engine."""
+        return self._engine.prepare(frames.input_size_for(size_wh, self._long_side))
+
+    def __call__(self, image: np.ndarray, moving: bool = False) -> Detections:
+        """Return a BGR frame's candidates and, for `moving` footage, the camera's motion."""
         info, size = self._engine.info, frames.size_of(image)
-        input_wh = self._engine.prepare(frames.input_size_for(size, self._long_side))
+        input_wh = self.prepare(size)
         scale = self._scale(size, input_wh)
         scaled, factors = frames.rescale(image, scale)
         windows = tiling.windows(frames.size_of(scaled), input_wh)
@@ -54,7 +61,9 @@ class Detector:
             tile = np.repeat(np.arange(len(windows)), [len(one[0]) for one in passes])
             xywh, owned = tiling.merge(xywh, classes, tile, windows)
             kept &= owned
-        facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint)
+        facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint, self._run_id)
+        if moving:
+            facts = facts._replace(motions=self._motion(scaled, size))
         self._sequence += 1
         xywh = boxes.clip(xywh / factors, size)
         return Detections.unlabelled(facts, xywh, scores, classes, embeddings).take(kept)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+NAMED_IN_FLIGHT = "named in flight"  # how the clip of such an example begins
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -50,10 +52,16 @@ class Examples:
         for label in np.unique(more.labels):
             old, new = self.weights[self.labels == label], more.labels == label
             weights[new] = old.mean() if old.size else commonest / new.sum()
-        added = vars(replace(more, weights=weights))
-        return Examples(
-            **{name: np.concatenate([a, added[name]]) for name, a in vars(self).items()}
-        )
+        return self.joined(replace(more, weights=weights))
+
+    def joined(self, more: Examples) -> Examples:
+        """Return these examples and all of `more`."""
+        return Examples(**{k: np.concatenate([a, vars(more)[k]]) for k, a in vars(self).items()})
+
+    @property
+    def named_in_flight(self) -> np.ndarray:
+        """Which examples alerted before they were enrolled, and so are unlike the rest."""
+        return np.char.startswith(self.clips, NAMED_IN_FLIGHT)
 
     @property
     def groups(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,17 @@ class Gallery:
     def recalibrated(self, examples: Examples, info: ModelInfo) -> Gallery:
         """Make a gallery of other examples, at this one's false-unknown rate."""
         return self.calibrated(examples, info, self.calibration.false_unknown_rate)
+
+    def holding(self, examples: Examples) -> Gallery:
+        """Return the gallery with other examples, at once: the thresholds stay as they are.
+
+        A new class gets the most lenient of them.
+        """
+        limits = self.calibration.strangeness
+        lenient = np.max(list(limits.values()), axis=0).tolist()
+        classes = {class_of(label) for label in np.unique(examples.labels).tolist()}
+        limits = {name: limits.get(name, lenient) for name in sorted(classes)}
+        return Gallery(self.fingerprint, examples, replace(self.calibration, strangeness=limits))
 
     def save(self, path: Path) -> None:
         """Write the file atomically."""

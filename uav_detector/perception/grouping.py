@@ -14,10 +14,15 @@ _MEMORY = 50  # sightings that a group's centre averages over
 class UnknownGroups:
     """Groups within one class, in fixed memory. A number is never used twice."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, last_number: int = 0) -> None:
         self._centres = np.zeros((CAPACITY, dimensions), np.float32)
         self._sightings, self._numbers, self._last_seen = np.zeros((3, CAPACITY), int)
-        self._clock = self._issued = 0
+        self._clock, self._issued = 0, last_number
+
+    def number_near(self, embedding: np.ndarray) -> int | None:
+        """Return the object's group, without counting it as another member."""
+        cosines = self._centres @ embedding
+        return int(self._numbers[cosines.argmax()] * (cosines.max() >= _ALIKE)) or None
 
     def __call__(self, embedding: np.ndarray) -> int | None:
         """Return the object's group, or None while nothing like it has been seen."""

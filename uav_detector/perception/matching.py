@@ -105,10 +105,20 @@ class Matcher:
 
 
 def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """Return one sub-class's prototypes and their shares."""
+    """Return one sub-class's prototypes and their shares.
+
+    An object that was named in flight has one to itself, or it would drown among hundreds.
+    """
     centres, shares = condense(own.embeddings, own.weights, min(_PROTOTYPES, len(own)))
     pull = _FEW / (_FEW + len(own))
-    return unit((1 - pull) * centres + pull * unit(shares @ centres)), shares
+    centres = unit((1 - pull) * centres + pull * unit(shares @ centres))
+    named = own.take(own.named_in_flight)
+    if not len(named):
+        return centres, shares
+    members = (np.unique(named.groups)[:, None] == named.groups).astype(np.float32)
+    return np.vstack([centres, unit(members @ named.embeddings)]), np.append(
+        shares, np.ones(len(members))
+    )
 
 
 def _usual(statures: np.ndarray) -> float:

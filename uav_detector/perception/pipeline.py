@@ -10,7 +10,8 @@ from uav_detector.perception.classifier import Classifier
 from uav_detector.perception.detections import Detections
 from uav_detector.perception.detector import Detector
 from uav_detector.perception.nms import suppress
-from uav_detector.perception.settings import NmsSettings
+from uav_detector.perception.settings import GroundSettings, NmsSettings, WatchSettings
+from uav_detector.perception.watch import Scene, Watch
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,19 @@ class Pipeline:
 
     detector: Detector
     nms: NmsSettings
-    classifier: Classifier
+    watch: Watch
 
-    def __call__(self, image: np.ndarray) -> Detections:
-        """Return the labelled objects in a BGR frame."""
-        return self.classifier(suppress(self.detector(image), self.nms))
+    @classmethod
+    def with_defaults(cls, detector: Detector, classifier: Classifier) -> Pipeline:
+        """Join two stages with every other setting at its default."""
+        return cls(detector, NmsSettings(), Watch(classifier, WatchSettings(), GroundSettings()))
+
+    def find(self, image: np.ndarray, moving: bool) -> Detections:
+        """Return a BGR frame's objects, not yet labelled."""
+        return suppress(self.detector(image, moving), self.nms)
+
+    def __call__(self, image: np.ndarray, stamp: int | None = None) -> Scene:
+        """Take the next frame of footage or, without a stamp, a still."""
+        if stamp is None:
+            return Scene(self.watch.classifier(self.find(image, False)), [])
+        return self.watch(self.find(image, True), stamp)

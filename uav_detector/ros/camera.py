@@ -9,12 +9,11 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from uav_detector.messages import topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
+from uav_detector.ros.health import SILENCE
 from uav_detector.ros.runner import LOG_INTERVAL
 from uav_detector.ros.types import TYPES
-
-_TOPIC = "image"
-_SILENCE = 3.0  # seconds without a frame before it is reported
 
 
 class CameraInput:
@@ -22,10 +21,10 @@ class CameraInput:
 
     def __init__(self, node: Node, on_frame: Callable[[Any], None]) -> None:
         self._node, self._on_frame = node, on_frame
-        self._topic = node.resolve_topic_name(_TOPIC)
+        self._topic = node.resolve_topic_name(topics.IMAGE)
         self._subscription: Any = None
         self._offer: tuple[str, ReliabilityPolicy] | None = None
-        self._last_frame = time.monotonic()
+        self._last_frame, self.fault = time.monotonic(), ""
 
     def look(self) -> None:
         """Follow the topic's publishers, and report silence. Call this a few times a second."""
@@ -37,12 +36,11 @@ class CameraInput:
             policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
             self._subscribe(max(p.topic_type for p in cameras), policy)
         silence = time.monotonic() - self._last_frame
-        if silence > _SILENCE:
+        self.fault = ""
+        if silence > SILENCE:
             cause = "its publisher is silent" if cameras else "no camera publishes there"
-            self._node.get_logger().warning(
-                f"No frame on {self._topic} for {silence:.0f} s: {cause}",
-                throttle_duration_sec=LOG_INTERVAL,
-            )
+            self.fault = f"No frame on {self._topic} for {silence:.0f} s: {cause}"
+            self._node.get_logger().warning(self.fault, throttle_duration_sec=LOG_INTERVAL)
 
     def _subscribe(self, msgtype: str, policy: ReliabilityPolicy) -> None:
         # A best-effort reader hears any publisher, and replacing it would lose frames.
@@ -54,7 +52,7 @@ class CameraInput:
             self._subscription = self._offer = None
             return
         self._subscription = self._node.create_subscription(
-            TYPES[msgtype], _TOPIC, self._receive, QoSProfile(depth=1, reliability=policy)
+            TYPES[msgtype], topics.IMAGE, self._receive, QoSProfile(depth=1, reliability=policy)
         )
         self._offer = (msgtype, policy)
         self._node.get_logger().info(f"Reading {msgtype} from {self._topic}")

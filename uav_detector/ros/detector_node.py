@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import os
+import time
 from typing import Any
 
-from rclpy.clock import Clock, ClockType
+import numpy as np
 
 from uav_detector.engines.choice import open_engine
+from uav_detector.errors import BadFrameError, EngineError
+from uav_detector.messages import topics
 from uav_detector.messages.images import decode_image
 from uav_detector.messages.table import TABLE, to_table
+from uav_detector.perception import frames
 from uav_detector.perception.detector import Detector
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.perception.settings import DetectorSettings, ModelSettings, RecordingSettings
 from uav_detector.ros.camera import CameraInput
+from uav_detector.ros.frame_server import FrameServer
+from uav_detector.ros.health import ERROR, SILENCE, WARN, Health
+from uav_detector.ros.launching import FAILED
 from uav_detector.ros.runner import STAGE_QOS, StageNode, run
 from uav_detector.ros.types import TYPES
 from uav_detector.ros.worker import NewestWorker
 
 _WATCH_INTERVAL = 0.25  # seconds
 _DROP_REPORT_INTERVAL = 30.0
+_STUCK = 10.0  # seconds for each pass of the engine, or of nothing but failures
 _PATIENCE = 3.0  # launch sends SIGTERM five seconds after SIGINT
 
 
@@ -27,24 +35,54 @@ class DetectorNode(StageNode):
 
     def __init__(self) -> None:
         super().__init__("detector_node")
-        settings = self.settings(DetectorSettings)
+        settings = self.settings(DetectorSettings, self._apply)
         self._engine = open_engine(self.settings(ModelSettings), one_size=True)
         self._detector = Detector(self._engine, settings)
-        self._candidates = self.create_publisher(TYPES[TABLE], "candidates", STAGE_QOS)
+        self._stuck = _STUCK * settings.tiles**2
+        self._candidates = self.publisher(TABLE, topics.CANDIDATES, STAGE_QOS)
+        self._server = FrameServer(self, self.settings(RecordingSettings))
         self._worker = NewestWorker(self.skipping_bad_frames(self._detect))
         self._camera = CameraInput(self, self._worker.offer)
-        self._drops_reported = 0
-        self.create_timer(
-            _WATCH_INTERVAL, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME)
-        )
+        self._building = False
+        self._running_since = self._failing_since = self._frozen_since = np.inf
+        self._sample = np.empty(0)
+        self._drops_reported = self._full_reported = 0
+        self.every(_WATCH_INTERVAL, self._watch)
+        self.announce(inputs={topics.IMAGE: self.resolve_topic_name(topics.IMAGE)})
+
+    def _apply(self, settings: DetectorSettings) -> None:
+        self._detector.min_score = settings.min_score
 
     def _detect(self, message: Any) -> None:
-        candidates = self._detector(decode_image(message))
-        self._candidates.publish(to_table(TYPES, message.header, candidates))
+        with self.meter.timing():
+            image = decode_image(message)
+            self._building = not self.meter.count
+            self._detector.prepare(frames.size_of(image))
+            self._building, self._running_since = False, time.monotonic()
+            try:
+                candidates = self._detector(image, moving=True)
+            except EngineError as error:
+                self._failing_since = min(self._failing_since, time.monotonic())
+                if time.monotonic() - self._failing_since > _STUCK:
+                    raise
+                raise BadFrameError(str(error)) from error
+            finally:
+                self._running_since = np.inf
+            self._failing_since = np.inf
+            self._server.hold(message, image, candidates.frame)
+            self._candidates.publish(to_table(TYPES, message.header, candidates))
+        self.note_age(message)
+        sample, self._sample = self._sample, image[::16, ::16].copy()
+        same = np.array_equal(sample, self._sample)
+        self._frozen_since = min(self._frozen_since, time.monotonic()) if same else np.inf
 
     def _watch(self) -> None:
-        self._worker.check()
+        for worker in (self._worker, self._server.worker):
+            worker.check()
         self._camera.look()
+        self._server.check_disk()
+        if time.monotonic() - self._running_since > self._stuck:
+            raise EngineError(f"{self._engine.name} has hung for {self._stuck:.0f} s")
         dropped = self._worker.dropped
         if dropped > self._drops_reported and self.get_logger().info(
             f"Dropped {dropped} frame(s) so far: the camera is faster than the engine",
@@ -52,11 +90,39 @@ class DetectorNode(StageNode):
         ):
             self._drops_reported = dropped
 
+    def health(self) -> list[Health]:
+        """See `StageNode.health`."""
+        now, full = time.monotonic(), self._detector.full_frames
+        faults = [
+            (self._building, ERROR, "building, not detecting"),
+            (now - self._running_since > SILENCE, ERROR, "the engine does not answer"),
+            (bool(self._camera.fault), ERROR, self._camera.fault),
+            (now - self._frozen_since > SILENCE, ERROR, "the camera repeats one picture"),
+            (full > self._full_reported, WARN, "too many candidates; weak objects are missed"),
+            (
+                self._server.disk_is_full,
+                WARN,
+                "the disk is nearly full; the camera is not recorded",
+            ),
+        ]
+        self._full_reported = full
+        return [*(Health(level, text) for holds, level, text in faults if holds), *super().health()]
+
+    def values(self) -> dict[str, Any]:
+        """See `StageNode.values`."""
+        return {
+            **super().values(),
+            "dropped": self._worker.dropped,
+            "full_frames": self._detector.full_frames,
+            "engine": self._engine.name,
+            "model": f"{self._engine.info.architecture} {self._engine.info.fingerprint}",
+        }
+
     def destroy_node(self) -> None:
         """Stop the engine before the publisher that it writes to."""
-        if not self._worker.stop(_PATIENCE):
+        if not (self._worker.stop(_PATIENCE) and self._server.worker.stop(_PATIENCE)):
             self.get_logger().warning("Leaving while the engine is still building or running")
-            os._exit(1)  # a normal exit would tear CUDA down under the busy thread
+            os._exit(FAILED)  # a normal exit would tear CUDA down under the busy thread
         self._engine.close()
         super().destroy_node()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from uav_detector.messages import topics
 from uav_detector.messages.table import TABLE, from_table, to_table
 from uav_detector.perception.nms import suppress
 from uav_detector.perception.settings import NmsSettings
@@ -16,14 +17,19 @@ class PostprocessNode(StageNode):
 
     def __init__(self) -> None:
         super().__init__("postprocess_node")
-        self._settings = self.settings(NmsSettings)
-        self._objects = self.create_publisher(TYPES[TABLE], "objects", STAGE_QOS)
-        callback = self.skipping_bad_frames(self._suppress)
-        self.create_subscription(TYPES[TABLE], "candidates", callback, STAGE_QOS)
+        self._settings = self.settings(NmsSettings, self._apply)
+        self._objects = self.publisher(TABLE, topics.OBJECTS, STAGE_QOS)
+        self.listen(TABLE, topics.CANDIDATES, self._suppress, STAGE_QOS)
+        self.announce()
+
+    def _apply(self, settings: NmsSettings) -> None:
+        self._settings = settings
 
     def _suppress(self, message: Any) -> None:
-        objects = suppress(from_table(message), self._settings)
-        self._objects.publish(to_table(TYPES, message.header, objects))
+        with self.meter.timing():
+            objects = suppress(from_table(message), self._settings)
+            self._objects.publish(to_table(TYPES, message.header, objects))
+        self.note_age(message)
 
 
 def main() -> None:

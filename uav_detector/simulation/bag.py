@@ -8,50 +8,70 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.data.bag_reader import TRUTH_TOPIC
+from uav_detector.data.bag_frames import TRUTH_TOPIC
 from uav_detector.data.bag_writer import BagWriter
 from uav_detector.messages import common
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import to_compressed_image
+from uav_detector.messages.navigation import INPUTS
+from uav_detector.perception.ground import displaced
 from uav_detector.simulation.camera import Camera
+from uav_detector.simulation.flight import PoseNoise
 from uav_detector.simulation.render import View
 
 IMAGE_TOPIC = "/camera/image/compressed"
+ORIGIN = (47.0, 8.0)  # the latitude and longitude of the map's
 _START = 1_700_000_000 * 10**9  # any time but zero, which ROS reads as "no stamp"
 
 
-def write_flight(path: Path, flight: Iterable[tuple[float, Camera, View]]) -> None:
-    """Write each frame with its intrinsics, the camera's pose and the truth, under one stamp."""
+def write_flight(
+    path: Path, flight: Iterable[tuple[float, Camera, View]], noise: PoseNoise
+) -> None:
+    """Write each frame with its position inputs and the truth, under one stamp."""
     with BagWriter(path) as bag:
         types = bag.types
         for time, camera, view in flight:
             stamp = _START + round(time * 1e9)
             header = common.header(types, stamp, "camera_optical")
-            pose = types["geometry_msgs/msg/PoseStamped"](
-                header=common.header(types, stamp, "map"),
-                pose=common.pose(types, camera.position, camera.attitude.as_quat()),
-            )
+            for name, message in readings(types, header, noise(camera, time)).items():
+                bag.write(f"/camera/{name}", stamp, message)
             truth = Labelled(view.boxes, view.labels, view.visible, view.ids, view.positions)
-            bag.write("/camera/camera_info", stamp, _camera_info(types, header, camera))
-            bag.write("/camera/pose", stamp, pose)
             bag.write(TRUTH_TOPIC, stamp, to_detection_array(types, header, truth))
             bag.write(IMAGE_TOPIC, stamp, to_compressed_image(types, header, view.image))
 
 
-def _camera_info(types: common.Types, header: Any, camera: Camera) -> Any:
+def readings(types: common.Types, header: Any, camera: Camera) -> dict[str, Any]:
+    """Return the camera's intrinsics, pose and fix as messages, by the name of their input."""
+    latitude, longitude = displaced(*ORIGIN, *camera.position[:2].tolist())
     whole = types["sensor_msgs/msg/RegionOfInterest"](
         x_offset=0, y_offset=0, height=0, width=0, do_rectify=False
     )
-    return types["sensor_msgs/msg/CameraInfo"](
-        header=header,
-        width=camera.size_wh[0],
-        height=camera.size_wh[1],
-        distortion_model="plumb_bob",
-        d=np.zeros(5),
-        k=camera.intrinsics.ravel(),
-        r=np.eye(3).ravel(),
-        p=(camera.intrinsics @ np.eye(3, 4)).ravel(),
-        binning_x=0,
-        binning_y=0,
-        roi=whole,
-    )
+    fields = {
+        "camera_info": {
+            "header": header,
+            "width": camera.size_wh[0],
+            "height": camera.size_wh[1],
+            "distortion_model": "plumb_bob",
+            "d": np.zeros(5),
+            "k": camera.intrinsics.ravel(),
+            "r": np.eye(3).ravel(),
+            "p": (camera.intrinsics @ np.eye(3, 4)).ravel(),
+            "binning_x": 0,
+            "binning_y": 0,
+            "roi": whole,
+        },
+        "pose": {
+            "header": types["std_msgs/msg/Header"](stamp=header.stamp, frame_id="map"),
+            "pose": common.pose(types, camera.position, camera.attitude.as_quat()),
+        },
+        "fix": {
+            "header": header,
+            "status": types["sensor_msgs/msg/NavSatStatus"](status=0, service=1),
+            "latitude": latitude,
+            "longitude": longitude,
+            "altitude": float(camera.position[2]),
+            "position_covariance": np.zeros(9),
+            "position_covariance_type": 0,
+        },
+    }
+    return {name: types[INPUTS[name]](**values) for name, values in fields.items()}

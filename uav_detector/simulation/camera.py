@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from uav_detector.perception.lens import OPTICAL_IN_LINK
+
 FIELD_OF_VIEW = math.radians(70)  # horizontal
-# Rows: the optical axes (right, down, forward) in the camera's link (forward, left, up).
-_OPTICAL = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Camera:
     @cached_property
     def matrix(self) -> np.ndarray:
         """The (3, 4) projection of homogeneous world points."""
-        rotation = _OPTICAL @ self.attitude.as_matrix().T
+        rotation = OPTICAL_IN_LINK.T @ self.attitude.as_matrix().T
         return self.intrinsics @ np.column_stack([rotation, -rotation @ self.position])
 
     def project(self, points: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import partial
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from uav_detector.data.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
@@ -20,7 +21,7 @@ _SPEED = 6.0  # metres a second, eastwards
 _SWAY_PERIODS = np.array([31, 23, 17, 11, 3])  # seconds
 _STILLS_A_WORLD = 16
 # Mixed into the seed, so that no flight shows a world that training saw.
-_FLIGHTS, _STILLS = 0, 1
+_FLIGHTS, _STILLS, _NOISE = 0, 1, 2
 
 
 def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
@@ -38,6 +39,23 @@ def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
             attitude(28 * yaw, 24 + 11 * tilt, 1.5 * roll),
         )
         yield time, camera, render(world, camera, time, rng)
+
+
+class PoseNoise:
+    """An estimator's error, which wanders over seconds, so that averaging frames does not help."""
+
+    def __init__(self, settings: FlightSettings) -> None:
+        rng = np.random.default_rng([_NOISE, settings.seed])
+        self._rates = 2 * np.pi / rng.uniform(1, 30, (8, 6))
+        self._phases = rng.uniform(0, 2 * np.pi, (8, 6))
+        self._errors = np.repeat([settings.position_noise, np.radians(settings.attitude_noise)], 3)
+
+    def __call__(self, camera: Camera, time: float) -> Camera:
+        """Return the camera as the drone believes it to be."""
+        # Eight sines have a variance of 4.
+        error = self._errors * np.sin(self._phases + self._rates * time).sum(axis=0) / 2
+        turn = Rotation.from_rotvec(error[3:])
+        return Camera(camera.size_wh, camera.position + error[:3], turn * camera.attitude)
 
 
 def training_stills(count: int, seed: int) -> Iterator[LabelledFrame]:

@@ -24,6 +24,7 @@ _BALANCE = 0.5  # 0 weighs each object equally, 1 each sub-class
 _RAREST = 0.005  # a floor on a sub-class's share, or the many rendered ones would take over
 _PROXY_SCALE = 10.0
 _VIEW_TEMPERATURE = 0.15
+_WEIGHTS = {"light": (1.0, 0.4, 0.15), "full": (0.5, 1.5, 0.3)}  # triplets, kind, look
 
 
 def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) -> Tensor:
@@ -39,16 +40,16 @@ def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) 
 
 
 class EmbeddingLoss(nn.Module):
-    """The paper's rough and fine triplet losses and, unless `plain`, two terms of our own.
+    """The paper's rough and fine triplet losses and, in most recipes, two terms of our own.
 
     A softmax over sub-classes trains the kind. A contrast between two views trains the look.
     """
 
     counts: Tensor
 
-    def __init__(self, class_of_label: np.ndarray, plain: bool) -> None:
+    def __init__(self, class_of_label: np.ndarray, recipe: str) -> None:
         super().__init__()
-        self._class_of_label, self._plain = class_of_label, plain
+        self._class_of_label, self._recipe = class_of_label, recipe
         self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), KIND_DIMENSIONS))
         self.register_buffer("counts", torch.ones(len(class_of_label)))
 
@@ -66,7 +67,7 @@ class EmbeddingLoss(nn.Module):
         if len(objects.labels) < 2:
             return {}
         kind, look = embedder.parts(objects.features)
-        if self._plain:
+        if self._recipe == "triplet":
             return self._triplets(join(kind, look), objects.labels)
         # Rare sub-classes count for more, and objects too small to tell apart for less.
         legible = (objects.sizes / _LEGIBLE_SIZE).clamp(max=1).square()
@@ -75,10 +76,14 @@ class EmbeddingLoss(nn.Module):
         weights = legible * shares[objects.labels] ** -_BALANCE
         logits = _PROXY_SCALE * kind @ functional.normalize(self.proxies).T
         named = functional.cross_entropy(logits, objects.labels, reduction="none")
+        triplets = self._triplets(
+            kind if self._recipe == "full" else join(kind, look), objects.labels
+        )
+        by_triplets, by_kind, by_look = _WEIGHTS[self._recipe]
         return {
-            **{name: 0.5 * term for name, term in self._triplets(kind, objects.labels).items()},
-            "kind": 1.5 * (named * weights).sum() / weights.sum(),
-            "look": 0.3 * view_loss(look, objects.looks, legible),
+            **{name: by_triplets * term for name, term in triplets.items()},
+            "kind": by_kind * (named * weights).sum() / weights.sum(),
+            "look": by_look * view_loss(look, objects.looks, legible),
         }
 
     def _triplets(self, embeddings: Tensor, labels: Tensor) -> dict[str, Tensor]:

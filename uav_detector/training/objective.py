@@ -29,7 +29,7 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self._settings, self._precision = network, settings, precision
         self._class_of_label = np.array([network.info.classes.index(class_of(n)) for n in labels])
-        self.embedding_loss = EmbeddingLoss(self._class_of_label, settings.embedding == "triplet")
+        self.embedding_loss = EmbeddingLoss(self._class_of_label, settings.embedding)
 
     def forward(self, crops: Sequence[Crop]) -> dict[str, Tensor]:
         network, device = self.network, self.embedding_loss.proxies.device

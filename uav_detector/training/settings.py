@@ -46,7 +46,9 @@ class TrainingSettings(Settings):
     box_loss: str = setting("mmpw", "The measure in the box loss.", choices=("mmpw", "iou"))
     mmpw_weight: float = setting(WASSERSTEIN_WEIGHT, "Share of MMPW's Wasserstein term.", 0, 1)
     embedding: str = setting(
-        "full", "The embedder's losses; triplet is the paper's alone.", choices=("full", "triplet")
+        "light",
+        "The embedder's losses: the paper's triplets alone, or with light or full help.",
+        choices=("light", "full", "triplet"),
     )
 
     background_replacement: float = setting(0.2, "Share of crops with foreign ground.", 0, 1)

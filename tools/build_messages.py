@@ -1,6 +1,6 @@
-"""Generate vision_msgs into the running virtual environment, beside the ROS wheels.
+"""Generate vision_msgs and tf2_msgs into the running virtual environment, beside the ROS wheels.
 
-No package registry carries vision_msgs. Where ROS 2 is installed, use its own package instead.
+No package registry carries them. Where ROS 2 is installed, use its own packages instead.
 """
 
 import os
@@ -15,22 +15,26 @@ import numpy as np
 
 from uav_detector.messages.vision import DEFINITIONS
 
+PACKAGES = {
+    "vision_msgs": DEFINITIONS,
+    "tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms\n"},
+}
 PACKAGE = """<package format="3">
-  <name>vision_msgs</name>
+  <name>@NAME@</name>
   <version>4.1.1</version>
-  <description>The vision_msgs types that uav_detector uses</description>
+  <description>The @NAME@ types that uav_detector uses</description>
   <maintainer email="maintainers@uav-detector.example">uav_detector maintainers</maintainer>
   <license>Apache-2.0</license>
   <member_of_group>rosidl_interface_packages</member_of_group>
 </package>
 """
 PROJECT = """cmake_minimum_required(VERSION 3.16)
-project(vision_msgs)
+project(@NAME@)
 foreach(name ament_cmake rosidl_default_generators std_msgs geometry_msgs)
   find_package(${name} REQUIRED)
 endforeach()
 file(GLOB messages RELATIVE ${CMAKE_SOURCE_DIR} msg/*.msg)
-rosidl_generate_interfaces(vision_msgs ${messages} DEPENDENCIES std_msgs geometry_msgs)
+rosidl_generate_interfaces(@NAME@ ${messages} DEPENDENCIES std_msgs geometry_msgs)
 ament_package()
 """
 
@@ -47,8 +51,8 @@ def _repair_header_paths(prefix: Path) -> None:
             path.write_text(mended)
 
 
-def main() -> None:
-    """Build and install the package."""
+def build(package: str, definitions: "dict[str, str]") -> None:
+    """Build and install one package."""
     prefix = Path(sys.prefix)
     _repair_header_paths(prefix)
     environment = {
@@ -59,9 +63,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder)
         (source / "msg").mkdir()
-        (source / "package.xml").write_text(PACKAGE)
-        (source / "CMakeLists.txt").write_text(PROJECT)
-        for name, text in DEFINITIONS.items():
+        (source / "package.xml").write_text(PACKAGE.replace("@NAME@", package))
+        (source / "CMakeLists.txt").write_text(PROJECT.replace("@NAME@", package))
+        for name, text in definitions.items():
             (source / "msg" / f"{name}.msg").write_text(text)
         variables = {
             "CMAKE_PREFIX_PATH": prefix,
@@ -78,8 +82,9 @@ def main() -> None:
                 text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             )  # fmt: skip
             if step.returncode:
-                sys.exit(f"{step.stdout}\nvision_msgs needs a C++ compiler and Python's headers.")
+                sys.exit(f"{step.stdout}\n{package} needs a C++ compiler and Python's headers.")
 
 
 if __name__ == "__main__":
-    main()
+    for item in PACKAGES.items():
+        build(*item)

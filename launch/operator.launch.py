@@ -1,0 +1,29 @@
+"""On the laptop: rviz2, and the node that watches the link."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from launch import Action, LaunchDescription
+from launch.actions import Shutdown
+from launch_ros.actions import Node
+
+from uav_detector.ros import launch_actions, launching
+from uav_detector.ros.launching import Plan
+
+
+def _start(given: Mapping[str, str]) -> list[Action]:
+    namespace = given["namespace"]
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["--display-config", str(launching.rviz_configuration(namespace))],
+        on_exit=Shutdown(reason="rviz2 was closed"),
+    )
+    return [*launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace), rviz]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """See the module's docstring."""
+    return launch_actions.description([launching.NAMESPACE_ARGUMENT], _start)

@@ -1,0 +1,92 @@
+"""`detect` and `evaluate` on footage."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from support.builders import detections
+from support.running import fails, figures, records, succeeds
+
+from uav_detector.data.bag_reader import Bag
+from uav_detector.data.bag_writer import BagWriter
+from uav_detector.data.sources import open_source
+from uav_detector.messages.notes import to_note
+from uav_detector.perception import frames
+from uav_detector.perception.ground import displaced
+from uav_detector.perception.motion import CameraMotion
+from uav_detector.perception.tracking import Tracker
+from uav_detector.simulation.bag import ORIGIN
+
+
+@pytest.fixture(scope="module")
+def detected(flight, fleet, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("detected")
+    succeeds("detect", flight, "-o", folder, "--gallery", fleet, "--bag", folder / "bag")
+    return folder
+
+
+def test_alerts_are_exported_with_their_places_and_pictures(detected):
+    features = json.loads((detected / "alerts.geojson").read_text())["features"]
+    flagged = [d["track"] for line in records(detected) for d in line["detections"] if d["alert"]]
+    assert [feature["id"] for feature in features] == flagged != []
+    for feature in features:
+        latitude, longitude = displaced(*ORIGIN, *feature["properties"]["position"][:2])
+        assert feature["geometry"]["coordinates"] == pytest.approx([longitude, latitude], abs=1e-6)
+        assert cv2.imread(str(detected / feature["properties"]["picture"])).shape == (192, 192, 3)
+
+
+def test_a_fresh_run_is_scored_and_reported(flight, fleet, detected, tmp_path):
+    source = shutil.copytree(flight, tmp_path / "<b>a & b")
+    scores = figures("evaluate", source, "--gallery", fleet, "-o", tmp_path / "r.html")
+    assert scores["alert_recall"] >= 0.5
+    assert scores["idf1"] > 0.75
+    assert scores["ground_error_m"] < 1.2
+    assert scores["flight"]["alerts"] == len(list((detected / "alerts").iterdir()))
+    page = (tmp_path / "r.html").read_text()
+    assert "&lt;b&gt;a &amp; b" in page
+    assert "The largest misses" in page
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+
+
+def test_recorded_results_are_reported_without_truth_or_camera(detected, flight, tmp_path):
+    scores = figures("evaluate", detected / "bag", "--recorded", "-o", tmp_path / "r.html")
+    assert list(scores) == ["flight"]
+    assert (scores["flight"]["frames"], scores["flight"]["seconds"]) == (20, 4)
+    pictures = (tmp_path / "r.html").read_text().count("data:image/jpeg")
+    assert pictures == scores["flight"]["alerts"] > 0
+    assert "no recorded detections" in fails("evaluate", flight, "--recorded")
+
+
+def test_a_drones_pose_is_used_only_with_the_wiring_that_it_flew_with(flight, tmp_path):
+    source = Bag(flight)
+
+    def positions(name, note):
+        with BagWriter(tmp_path / name) as bag:
+            if note:
+                bag.write("/uav_detector/configuration", 0, to_note(bag.types, note))
+            for record, _ in zip(source.records(source.topics), range(5)):
+                bag.write(record.topic.replace("camera/pose", "mavros/pose"), 1, record.decode())
+        succeeds("detect", tmp_path / name, "-o", tmp_path)
+        return [d.get("position") for d in records(tmp_path)[0]["detections"]]
+
+    assert not any(positions("bare", None))
+    note = {"node": "classifier_node", "inputs": {"pose": "/mavros/pose"}}
+    flown = positions("flown", {**note, "parameters": {"ground_height": 7.0}})
+    assert {position[2] for position in flown} == {7}
+
+
+def test_the_real_truck_keeps_one_id_at_a_third_of_the_frame_rate(real_data):
+    truth = np.loadtxt(real_data / "flight/truck4.txt", delimiter=",")
+    motion, tracker = CameraMotion(), Tracker()
+    for frame in open_source(real_data / "flight/truck4.mp4").frames:
+        if frame.name % 3 == 0:
+            image, found = frame.load(), detections(truth[frame.name], c=28.8)
+            facts = found.frame._replace(
+                sequence=frame.name // 3, motions=motion(image, frames.size_of(image))
+            )
+            tracker(replace(found, frame=facts), frame.stamp, 2.0)
+    assert (tracker.last_id, tracker.hits.max()) == (1, 65)

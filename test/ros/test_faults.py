@@ -1,0 +1,166 @@
+"""What goes wrong in flight, and what the nodes then say, over real DDS."""
+
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from support.flying import Diagnostics, call, patched_node
+
+from uav_detector.messages import topics
+from uav_detector.messages.common import header, stamp_of
+from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, to_image
+from uav_detector.messages.notes import NOTE
+from uav_detector.messages.table import TABLE
+from uav_detector.ros.health import ERROR, WARN
+from uav_detector.ros.launching import FAILED
+from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.types import TYPES
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("faults")
+
+
+@pytest.fixture(scope="module")
+def nodes(folder):
+    parameters = {"min_scor": 0.5, "long_side": 320, "use_sim_time": True, "bag_dir": str(folder)}
+    with running_nodes(folder / "nodes.log", parameters) as running:
+        running.connect(IMAGE)
+        yield running
+
+
+@pytest.fixture
+def small(view):
+    return np.ascontiguousarray(view.image[270:450, 480:800])
+
+
+def message(image, seconds=0.0):
+    return to_image(TYPES, header(TYPES, round(seconds * 1e9), "camera"), image)
+
+
+def set_parameter(nodes, node, name, value):
+    parameters = [Parameter(name, value=value).to_parameter_msg()]
+    return call(nodes, SetParameters, f"{node}/set_parameters", parameters=parameters).results[0]
+
+
+def test_a_misspelt_parameter_is_named(nodes, folder):
+    assert (
+        "min_scor is no parameter, and is ignored; is it min_score?"
+        in (folder / "nodes.log").read_text()
+    )
+
+
+def test_thresholds_change_at_run_time_and_are_checked(nodes, small):
+    assert nodes.process(message(small))[0].detections
+    assert set_parameter(nodes, "detector_node", "min_score", 1).successful
+    assert not nodes.process(message(small))[0].detections
+    assert "from 0.001 to 1" in set_parameter(nodes, "detector_node", "min_score", 7.0).reason
+    assert "choose from" in set_parameter(nodes, "classifier_node", "alert_on", "buss").reason
+    assert set_parameter(nodes, "detector_node", "min_score", 0.3).successful
+
+
+def test_one_picture_under_zero_stamps_is_reported(nodes, small):
+    diagnostics = Diagnostics(nodes)
+
+    def send():
+        nodes.process(message(small))
+
+    assert diagnostics.expect("classifier_node", "repeated stamps", send)[0] == WARN
+    level, values = diagnostics.expect("detector_node", "repeats one picture", send)
+    assert (level, values["engine"][:4]) == (ERROR, "ONNX")
+
+
+def test_a_looping_bag_resets_the_tracks(nodes, small):
+    first, second, looped = (
+        {d.id for d in nodes.process(message(small, seconds))[0].detections} - {""}
+        for seconds in (10.0, 10.1, 10.0)
+    )
+    assert first == second
+    assert looped
+    assert not first & looped
+
+
+def test_a_slow_camera_is_reported(nodes, small):
+    for seconds in (20, 21):
+        nodes.process(message(small, seconds))
+    assert Diagnostics(nodes).expect("classifier_node", "rate is too low")[0] == WARN
+
+
+def test_strangers_on_the_inner_topics_do_no_harm(nodes, small, folder):
+    for topic in (topics.CROP_REQUESTS, topics.CROPS, topics.ANSWER):
+        publisher = nodes.talk(NOTE, topic)
+        for text in ("", "[1]", '{"boxes": {"1": [1]}, "track": 1e999}'):
+            publisher.publish(TYPES[NOTE](data=text))
+    log = folder / "nodes.log"
+    nodes.wait_for("the complaints", lambda: log.read_text().count("the topic's publisher") == 2)
+    assert nodes.process(message(small))[0].detections
+
+
+def test_the_camera_is_copied_for_the_recording_while_there_is_room(small, tmp_path):
+    for reserve in (0, 10**9):
+        parameters = {"long_side": 320, "bag_dir": str(tmp_path), "disk_reserve_mb": reserve}
+        with running_nodes(tmp_path / "nodes.log", parameters) as nodes:
+            copies = nodes.listen(COMPRESSED_IMAGE, topics.CAMERA_COPY)
+            nodes.connect(IMAGE)
+            if reserve:
+                Diagnostics(nodes).expect("detector_node", "disk is nearly full")
+            assert nodes.process(message(small, 77))[0].detections
+            if reserve:
+                nodes.prove()
+                assert 77 * 10**9 not in map(stamp_of, copies)
+            else:
+                nodes.wait_for("the copy", lambda c=copies: c and stamp_of(c[-1]) == 77 * 10**9)
+                assert np.abs(decode_image(copies[-1]).astype(int) - small).mean() < 4
+
+
+FAULTY = """
+import time
+from uav_detector.engines.onnx_engine import OnnxEngine
+run = OnnxEngine.run
+def nan(*arguments):
+    outputs = run(*arguments)
+    outputs.embeddings[:] = float("nan")
+    return outputs
+node._STUCK = 5.0
+OnnxEngine.{} = {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "stand_in", "words", "exits"),
+    [
+        ("prepare", "lambda *_: time.sleep(900)", "building, not detecting", False),
+        ("run", "lambda *_: time.sleep(900)", "does not answer", True),
+        ("run", "nan", "returned NaN", True),
+    ],
+    ids=["building", "hanging", "failing"],
+)
+def test_a_faulty_engine_is_never_a_healthy_nothing(
+    small, tmp_path, method, stand_in, words, exits
+):
+    with running_nodes(tmp_path / "nodes.log", {}, ()) as nodes:
+        command = patched_node(nodes, "detector_node", FAULTY.format(method, stand_in))
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                candidates = nodes.listen(TABLE, topics.CANDIDATES)
+                camera = nodes.talk(IMAGE, topics.IMAGE)
+
+                def send():
+                    camera.publish(message(small))
+                    time.sleep(0.1)
+
+                level = WARN
+                while level != ERROR:
+                    level, _ = Diagnostics(nodes).expect("detector_node", words, send)
+                if not exits:
+                    process.send_signal(signal.SIGTERM)
+                nodes.wait_for("the exit", lambda: send() or process.poll() is not None)
+            finally:
+                process.kill()
+            assert (process.returncode, candidates) == (FAILED, [])
+            assert "Traceback" not in process.stderr.read()

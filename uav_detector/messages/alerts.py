@@ -1,0 +1,50 @@
+"""An alert's messages. Its close-up and its fix name its track in `header.frame_id`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from uav_detector.messages.common import Types, header
+from uav_detector.messages.detection_array import Labelled, to_detection_array
+from uav_detector.messages.images import jpeg_message
+from uav_detector.messages.navigation import INPUTS
+from uav_detector.perception.alerts import Alert
+
+_APPROXIMATED = 1  # NavSatFix's COVARIANCE_TYPE_APPROXIMATED
+
+
+def to_alert(types: Types, frame_id: str, alert: Alert) -> Any:
+    """Return a `Detection2DArray` of one object, under the stamp of the frame that raised it."""
+    one = Labelled(
+        np.array([alert.box]),
+        np.array([alert.label]),
+        np.array([alert.score]),
+        np.array([alert.track]),
+        np.array([alert.position or [np.nan] * 3]),
+        np.reshape(alert.covariance or [np.nan] * 4, (1, 2, 2)),
+    )
+    return to_detection_array(types, header(types, alert.stamp, frame_id), one)
+
+
+def to_alert_image(types: Types, alert: Alert, jpeg: bytes) -> Any:
+    """Return the close-up."""
+    return jpeg_message(types, header(types, alert.stamp, str(alert.track)), jpeg)
+
+
+def to_alert_fix(types: Types, alert: Alert) -> Any:
+    """Return a `NavSatFix` without an altitude, or None where the alert has no latitude."""
+    if not (alert.latitude_longitude and alert.covariance):
+        return None
+    covariance = np.zeros((3, 3))
+    covariance[:2, :2] = np.reshape(alert.covariance, (2, 2))
+    return types[INPUTS["fix"]](
+        header=header(types, alert.stamp, str(alert.track)),
+        status=types["sensor_msgs/msg/NavSatStatus"](status=0, service=0),
+        latitude=float(alert.latitude_longitude[0]),
+        longitude=float(alert.latitude_longitude[1]),
+        altitude=float("nan"),
+        position_covariance=covariance.ravel(),
+        position_covariance_type=_APPROXIMATED,
+    )

@@ -1,0 +1,66 @@
+"""The position inputs, from their messages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from uav_detector.messages.common import stamp_of
+from uav_detector.perception.lens import Lens
+from uav_detector.perception.navigation import HEADING_FRAME, WORLD_FRAME, Navigator, Reading
+
+INPUTS = {
+    "camera_info": "sensor_msgs/msg/CameraInfo",
+    "pose": "geometry_msgs/msg/PoseStamped",
+    "gimbal": "geometry_msgs/msg/QuaternionStamped",
+    "fix": "sensor_msgs/msg/NavSatFix",
+}
+_YAW_LOCK, _YAW_IN_VEHICLE_FRAME, _YAW_IN_EARTH_FRAME = 16, 32, 64  # GIMBAL_DEVICE_FLAGS
+
+
+def feed(navigator: Navigator, name: str, message: Any) -> None:
+    """Give the navigator a message of one of the `INPUTS`."""
+    stamp, frame = stamp_of(message), message.header.frame_id
+    if name == "camera_info":
+        navigator.lens = _lens(message, navigator.settings.rectified)
+    elif name == "pose":
+        position = np.array([getattr(message.pose.position, axis) for axis in "xyz"])
+        navigator.poses.add(Reading(stamp, frame, position, _xyzw(message.pose.orientation)))
+    elif name == "gimbal":
+        navigator.gimbals.add(Reading(stamp, frame, np.zeros(3), _xyzw(message.quaternion)))
+    elif message.status.status >= 0:
+        navigator.add_fix(stamp, message.latitude, message.longitude)
+
+
+def _xyzw(quaternion: Any) -> np.ndarray:
+    return np.array([getattr(quaternion, axis) for axis in "xyzw"])
+
+
+def _lens(info: Any, rectified: bool) -> Lens:
+    # ROS 1 spells these in capitals.
+    k, p, d = (np.array(getattr(info, n if hasattr(info, n) else n.upper()), float) for n in "kpd")
+    intrinsics = p.reshape(3, 4)[:, :3].copy() if rectified else k.reshape(3, 3)
+    size_wh, roi = (info.width, info.height), info.roi
+    if roi.width and roi.height:
+        intrinsics[:2, 2] -= (roi.x_offset, roi.y_offset)
+        size_wh = (roi.width, roi.height)
+    if rectified:
+        return Lens(size_wh, intrinsics, d[:0])
+    return Lens(size_wh, intrinsics, d, info.distortion_model in ("equidistant", "fisheye"))
+
+
+def from_mavlink_gimbal(quaternion: Any, flags: int) -> tuple[str, np.ndarray] | None:
+    """Return the frame and the attitude, by REP 103, of a GIMBAL_DEVICE_ATTITUDE_STATUS.
+
+    MAVLink's axes are forward, right, down, from north in yaw lock and from the drone's heading in
+    follow. MAVROS passes them on as they are.
+    """
+    xyzw = _xyzw(quaternion) * (1, -1, -1, 1)
+    if not np.linalg.norm(xyzw) > 0.5:
+        return None
+    stated = flags & (_YAW_IN_VEHICLE_FRAME | _YAW_IN_EARTH_FRAME)
+    if not flags & (_YAW_IN_EARTH_FRAME if stated else _YAW_LOCK):
+        return HEADING_FRAME, xyzw
+    return WORLD_FRAME, (Rotation.from_euler("z", np.pi / 2) * Rotation.from_quat(xyzw)).as_quat()

@@ -1,0 +1,126 @@
+"""What the operator's views are drawn from: `scene` for a frame, and `alert_board`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from uav_detector.errors import BadFrameError
+from uav_detector.messages.topics import NAMESPACE
+from uav_detector.perception.alerts import Alert
+from uav_detector.perception.watch import Scene
+
+SHOWN = 20  # alerts on the board
+
+
+def map_frame(namespace: str) -> str:
+    """Return the frame of our markers. Two drones' maps have different origins."""
+    name = namespace.strip("/")
+    return "map" if name in ("", NAMESPACE) else f"{name}/map"
+
+
+def frame_key(run: int, sequence: int) -> str:
+    """Return what pairs a scene with its preview; stamps may be zero or repeated."""
+    return f"{run} {sequence}"
+
+
+class Sketch(NamedTuple):
+    """A `Scene` as JSON holds it."""
+
+    key: str
+    size_wh: list[int]
+    boxes: list[list[float]]
+    labels: list[str]
+    tracks: list[int]
+    positions: list[list[float]]  # NaN for none
+    camera: list[float]  # position and attitude (xyzw); empty if not known
+    footprint: list[list[float]]
+
+    @classmethod
+    def of(cls, scene: Scene) -> Sketch:
+        """Sum a scene up."""
+        found, camera, footprint = scene.objects, [], []
+        if scene.viewpoint:
+            attitude = Rotation.from_matrix(scene.viewpoint.attitude).as_quat()
+            camera = np.append(scene.viewpoint.position, attitude).tolist()
+            footprint = scene.viewpoint.footprint().round(2).tolist()
+        return cls(
+            frame_key(found.frame.run, found.frame.sequence),
+            list(found.frame.size_wh),
+            found.boxes.astype(float).round(1).tolist(),
+            found.labels.tolist(),
+            found.tracks.tolist(),
+            found.positions.round(2).tolist(),
+            camera,
+            footprint,
+        )
+
+    @classmethod
+    def read(cls, record: Mapping[str, Any]) -> Sketch:
+        """Read what `_asdict` gave."""
+        try:
+            return cls(**record)
+        except TypeError as error:
+            raise BadFrameError("it is no scene; check the topic's publisher") from error
+
+
+class Entry(NamedTuple):
+    """An alert on the board."""
+
+    track: int
+    label: str  # or the name that it was given
+    state: str  # new, acknowledged or named
+    age: float  # seconds
+    position: list[float] | None
+    latitude_longitude: list[float] | None
+
+
+class Board(NamedTuple):
+    """The latest alerts, unanswered ones first."""
+
+    entries: list[Entry]
+    unanswered: int = 0  # including those that do not fit
+    names: tuple[str, ...] = ()  # the gallery's labels, if naming is on
+
+    @classmethod
+    def of(cls, aged: Iterable[tuple[Alert, float]], names: Iterable[str]) -> Board:
+        """Make the board of alerts with their ages."""
+        entries = [
+            Entry(
+                alert.track,
+                alert.name or alert.label,
+                "named" if alert.name else "acknowledged" if alert.acknowledged else "new",
+                round(age, 1),
+                alert.last_position and [round(value, 1) for value in alert.last_position],
+                alert.latitude_longitude
+                and [round(value, 6) for value in alert.latitude_longitude],
+            )
+            for alert, age in aged
+        ]
+        entries.sort(key=lambda entry: (entry.state != "new", entry.age))
+        return cls(entries[:SHOWN], sum(entry.state == "new" for entry in entries), tuple(names))
+
+    def record(self) -> dict[str, Any]:
+        """Return it as JSON holds it."""
+        return {**self._asdict(), "entries": [entry._asdict() for entry in self.entries]}
+
+    @classmethod
+    def read(cls, record: Mapping[str, Any]) -> Board:
+        """Read what `record` gave."""
+        try:
+            entries = [Entry(**entry) for entry in record["entries"]]
+            return cls(entries, int(record["unanswered"]), tuple(record["names"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise BadFrameError("it is no alert board; check the topic's publisher") from error
+
+    def later(self, seconds: float) -> Board:
+        """Return the board with its alerts that much older."""
+        return self._replace(entries=[e._replace(age=e.age + seconds) for e in self.entries])
+
+
+def age_text(seconds: float) -> str:
+    """Return an age such as `42 s` or `3 min`."""
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds // 60:.0f} min"

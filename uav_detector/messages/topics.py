@@ -1,0 +1,18 @@
+"""The names of our topics, relative to the nodes' namespace."""
+
+NAMESPACE = "uav_detector"
+
+IMAGE = "image"
+CANDIDATES, OBJECTS, DETECTIONS = "candidates", "objects", "detections"
+ALERTS, ALERT_IMAGE, ALERT_FIX = "alerts", "alert_image", "alert_fix"
+ANSWER, REPLIES, BOARD = "answer", "replies", "alert_board"
+DIAGNOSTICS, DIAGNOSTICS_TYPE = "/diagnostics", "diagnostic_msgs/msg/DiagnosticArray"
+CONFIGURATION = "configuration"
+ANNOTATED, STREAM, MARKERS = "image_annotated", "image_annotated/compressed", "markers"
+CAMERA_COPY = "image_recorded/compressed"
+# Between the onboard nodes.
+CROP_REQUESTS, CROPS, PREVIEW, SCENE = "crop_requests", "crops", "preview", "scene"
+# On the operator's laptop.
+VIEW, VIEW_MARKERS, BUTTONS = "operator/view", "operator/markers", "operator/buttons"
+
+DRAWN = (ALERT_IMAGE, ANNOTATED, STREAM, PREVIEW, VIEW)  # pictures that are no camera's

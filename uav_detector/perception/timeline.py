@@ -1,0 +1,37 @@
+"""A steady clock, made of stamps that may not be."""
+
+from __future__ import annotations
+
+import logging
+
+SECOND = 10**9  # times are whole nanoseconds
+_LONGEST_GAP = 3600 * SECOND  # more than this between two frames is a clock being set
+_log = logging.getLogger(__name__)
+
+
+class Timeline:
+    """A frame whose stamp is missing, repeated or jumps is taken to come at the usual interval."""
+
+    def __init__(self) -> None:
+        self.now = 0
+        self.interval = SECOND // 10
+        self.faults = 0
+        self._stamp: int | None = None
+
+    def is_rewound(self, stamp: int) -> bool:
+        """Tell whether a stamp lies before the latest one."""
+        return self._stamp is not None and stamp < self._stamp
+
+    def advance(self, stamp: int) -> int:
+        """Return the time of the next frame."""
+        if self._stamp is not None and 0 < stamp - self._stamp <= _LONGEST_GAP:
+            self.interval = stamp - self._stamp
+        elif self._stamp is not None:
+            self.faults += 1
+            if self.faults in (2, 100):  # a clock that is set once is no fault of the camera's
+                _log.warning(
+                    "Frames have zero, repeated or jumping stamps; check the camera driver"
+                )
+        self._stamp = stamp
+        self.now += self.interval
+        return self.now
