@@ -29,7 +29,7 @@ lint: .venv/.test-tools
 	$(BIN)/lint-imports
 
 test-desk: .venv/.test-tools
-	$(PYTEST) $(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(PYTEST) $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist loadfile
 
 # The drone's code on the drone's Python.
 test-onboard: .venv/.test-tools

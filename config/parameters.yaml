@@ -43,8 +43,8 @@
     track_lifetime: 2.0
     # A track alerts once it has been judged for this long, at this novelty and mean score.
     alert_seconds: 0.8
-    alert_novelty: 0.65
-    alert_score: 0.6
+    alert_novelty: 0.7
+    alert_score: 0.5
     # Known sub-classes that alert as well, such as "bus, truck".
     alert_on: ""
     # The only classes that may alert, such as "vehicle"; empty for all.

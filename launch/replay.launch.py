@@ -22,7 +22,7 @@ ARGUMENTS = (
 
 def _start(given: Mapping[str, str]) -> list[Action]:
     plan, command = launching.replay(given)
-    player = TimerAction(period=given["delay"], actions=[launch_actions.process(command)])
+    player = TimerAction(period=float(given["delay"]), actions=[launch_actions.process(command)])
     return [*launch_actions.nodes(plan, given["namespace"]), player]
 
 

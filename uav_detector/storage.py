@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from uav_detector import limits
 from uav_detector.errors import UserError
 
 
@@ -78,15 +79,26 @@ def sha256(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+def read_bounded(path: Path, limit: int) -> bytes:
+    """Return a file's content, unless it is larger than any real one of its kind."""
+    if path.stat().st_size > limit:
+        raise UserError(f"{path} is over the limit of {limit // 10**6} MB; check it, or split it")
+    return path.read_bytes()
+
+
 def read_text(path: Path) -> str:
     """Return a user's text file. What is not UTF-8 is left for its parser to point at."""
-    return path.read_text("utf-8-sig", "replace")
+    return read_bounded(path, limits.TEXT_BYTES).decode("utf-8-sig", "replace")
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
     """Return the mapping in a YAML file."""
+    content = read_bounded(path, limits.TEXT_BYTES)
     try:
-        document = yaml.safe_load(path.read_bytes())
+        # A few lines of aliases can stand for gigabytes.
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
+            raise ValueError("it uses an alias, *name; write the value out")
+        document = yaml.safe_load(content)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<byte string>", ', "").split())
         raise UserError(f"{path} is not valid YAML ({cause}); mend it") from error
@@ -112,6 +124,9 @@ def read_archive(
         raise UserError(f"{path}: no such {kind} file; check the path")
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            members = archive.zip.infolist() if archive.zip else []
+            if sum(member.file_size for member in members) > limits.ARCHIVE_BYTES:
+                raise UserError(f"{path} is over the limit of {limits.ARCHIVE_BYTES // 10**9} GB")
             arrays = {name: archive[name] for name in archive.files}
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version = header.pop("kind"), header["format_version"]

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support.running import ROOT, records
 
+from uav_detector.ros.launching import ONBOARD_NODES
+
 SHIPPED = ["config", "launch", "models", "resource", "uav_detector"]
 FILES = ["colcon.pkg", "MANIFEST.in", "package.xml", "pyproject.toml", "setup.cfg", "setup.py"]
 
@@ -65,6 +67,8 @@ def test_pip_install(source, package, dataset, tmp_path):
     picture = next((dataset / "images").iterdir())
     check(venv / "bin/uav-detector", "detect", picture, "-o", "out", cwd=tmp_path)
     assert records(tmp_path / "out")[0]["detections"]
+    assert next(venv.glob("lib/*/site-packages/uav_detector/evaluation/report.html"))
+    assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
     where = "from uav_detector.shipped import model_path; print(model_path(''))"
     assert check(venv / "bin/python", "-c", where, cwd=tmp_path).startswith(str(venv))
 
@@ -74,7 +78,7 @@ def test_colcon_build(source, options, dataset, tmp_path):
     check(Path(sysconfig.get_path("scripts")) / "colcon", "build", *options, cwd=tmp_path)
     prefix = tmp_path / "install/uav_detector"
     assert (prefix / "share/uav_detector/launch/flight.launch.py").is_file()
-    for node in ("detector_node", "postprocess_node", "classifier_node"):
+    for node in (*ONBOARD_NODES, "operator_node", "mavros_gimbal_node"):
         assert os.access(prefix / "lib/uav_detector" / node, os.X_OK)
     script = '. install/setup.sh && command -v uav-detector && uav-detector detect "$1" -o out'
     output = check("bash", "-c", script, "-", next((dataset / "images").iterdir()), cwd=tmp_path)

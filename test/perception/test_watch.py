@@ -165,6 +165,13 @@ def test_saving_a_name_keeps_what_a_command_changed_meanwhile(tmp_path):
     }
 
 
+def test_a_group_takes_in_its_first_member_though_that_has_gone():
+    flight = Flight()
+    for axes in ([STRANGE], [], [CAR, STRANGE]):
+        flight.see(axes, 3)
+    assert [alert.label for alert in flight.alerts] == ["vehicle/unknown-1"] * 2
+
+
 def test_a_group_is_named_as_one():
     flight = Flight()
     assert flight.see([STRANGE, ODD, STRANGE], 3)[::2] == ["vehicle/unknown-1"] * 2

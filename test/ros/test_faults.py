@@ -3,18 +3,24 @@
 import signal
 import subprocess
 import time
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
+from support.builders import detections
 from support.flying import Diagnostics, call, patched_node
 
 from uav_detector.messages import topics
 from uav_detector.messages.common import header, stamp_of
+from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, to_image
 from uav_detector.messages.notes import NOTE
-from uav_detector.messages.table import TABLE
+from uav_detector.messages.table import TABLE, to_table
+from uav_detector.perception import boxes
 from uav_detector.ros.health import ERROR, WARN
 from uav_detector.ros.launching import FAILED
 from uav_detector.ros.lockstep import running_nodes
@@ -99,6 +105,40 @@ def test_strangers_on_the_inner_topics_do_no_harm(nodes, small, folder):
     log = folder / "nodes.log"
     nodes.wait_for("the complaints", lambda: log.read_text().count("the topic's publisher") == 2)
     assert nodes.process(message(small))[0].detections
+
+
+def test_a_size_change_in_flight_keeps_boxes_and_ids_on_their_objects(nodes, small):
+    before, after = (
+        from_detection_array(nodes.process(message(image, seconds))[0])
+        for image, seconds in ((small, 30), (cv2.resize(small, None, fx=2, fy=2), 30.1))
+    )
+    best = boxes.iou(2 * before.boxes[0], after.boxes)
+    assert best.max() > 0.8
+    assert after.ids[best.argmax()] == before.ids[0] != ""
+
+
+def test_a_camera_that_outruns_the_engine_loses_old_frames_and_never_the_newest(nodes, view):
+    camera = nodes.connect(IMAGE)
+    burst = [message(view.image, 40 + index / 30) for index in range(60)]
+    for frame in burst:
+        camera.publish(frame)
+
+    def stamps():
+        return [
+            stamp_of(deserialize_message(data, TYPES[DETECTION_ARRAY])) for data in nodes.received
+        ]
+
+    nodes.wait_for("the last frame", lambda: stamp_of(burst[-1]) in stamps())
+    assert len(stamps()) < len(burst)
+    nodes.received.clear()
+
+
+def test_a_zero_embedding_is_a_fault_and_no_unknown_object(nodes, engine):
+    found = detections([[50, 50, 40, 40]], embeddings=np.zeros((1, 64)))
+    found = replace(found, frame=found.frame._replace(fingerprint=engine.info.fingerprint))
+    objects, table = nodes.talk(TABLE, topics.OBJECTS), to_table(TYPES, header(TYPES, 0, ""), found)
+    Diagnostics(nodes).expect("classifier_node", "zero or NaN", lambda: objects.publish(table))
+    assert not nodes.received
 
 
 def test_the_camera_is_copied_for_the_recording_while_there_is_room(small, tmp_path):

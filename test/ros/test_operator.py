@@ -104,6 +104,9 @@ def test_an_alert_is_seen_named_by_a_click_and_known_after_a_restart(frames, fle
 
         # The camera has stopped, and then the link goes.
         diagnostics.expect("operator_node", "NOT DETECTING: No frame on")
+        nodes.wait_for(
+            "an empty map", lambda: {m.ns for m in markers[-1].markers} == {"clear", "alerts"}
+        )
         for node in ONBOARD_NODES:
             nodes.processes[node].send_signal(signal.SIGSTOP)
         try:
@@ -133,6 +136,9 @@ def test_each_node_can_be_killed_and_started_again(frames, fleet, tmp_path):
         diagnostics = Diagnostics(nodes)
         nodes.connect(COMPRESSED_IMAGE)
         pilot = Pilot(nodes)
+        # A reliable subscriber that takes nothing, as over a dead link, holds nothing up.
+        diagnostics.expect("visualizer_node", "")
+        nodes.processes["visualizer_node"].send_signal(signal.SIGSTOP)
         before = pilot.fly(frames[:10])
         raised = int(diagnostics.expect("classifier_node", "")[1]["alerts"])
         for name in ONBOARD_NODES:

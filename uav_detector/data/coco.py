@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from uav_detector import limits
 from uav_detector.data.labelled import IGNORED, LabelledFrame, category_label, from_categories
 from uav_detector.data.pictures import read_picture
 from uav_detector.errors import UserError
+from uav_detector.storage import read_bounded
 
 _NO_CLASS = ("", "none", "null")  # what exporters write for a category without a parent
 _FAULTS = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
@@ -22,7 +24,7 @@ _LARGEST_VALUE = 1e6
 def read_coco(path: Path) -> list[LabelledFrame]:
     """Read the labels. Each picture is a clip of its own, and crowds are ignored regions."""
     try:
-        return _frames(json.loads(path.read_bytes()), path)
+        return _frames(json.loads(read_bounded(path, limits.COCO_BYTES)), path)
     except _FAULTS as error:
         raise UserError(
             f"{path} is not COCO JSON ({_cause(error)}); export the labels again"

@@ -29,7 +29,7 @@ def read_picture(path: Path) -> np.ndarray:
     try:
         return decode_compressed(np.fromfile(path, np.uint8))
     except BadFrameError as error:
-        raise _unreadable(path) from error
+        raise BadFrameError(f"{path} is not a readable picture: {error}") from error
 
 
 def picture_size(path: Path) -> tuple[int, int]:
@@ -42,11 +42,7 @@ def picture_size(path: Path) -> tuple[int, int]:
             turned = Image.Image.getexif(picture).get(_ORIENTATION) in _QUARTER_TURNS
             return (picture.height, picture.width) if turned else picture.size
     except (OSError, Image.DecompressionBombError) as error:
-        raise _unreadable(path) from error
-
-
-def _unreadable(path: Path) -> BadFrameError:
-    return BadFrameError(f"{path} is not a readable picture; replace or remove it")
+        raise BadFrameError(f"{path} is not a readable picture; replace or remove it") from error
 
 
 def write_picture(path: Path, image: np.ndarray) -> None:

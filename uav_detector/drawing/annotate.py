@@ -34,7 +34,7 @@ def annotate(
         low, high = (round(x - dx), round(y - dy)), (round(x + w + dx), round(y + h + dy))
         cv2.rectangle(drawn, low, high, colour, round(zoom * (2 if unknown else 1)))
         if unknown or (name and boxes.sizes(xywh[row]) >= 24 * zoom):
-            number = f"{tracks[row]} " if unknown and tracks is not None and tracks[row] else ""
+            number = f"#{tracks[row]} " if unknown and tracks is not None and tracks[row] else ""
             caption(drawn, number + (label if unknown else name), low, colour, 0.42 * zoom)
     return drawn
 

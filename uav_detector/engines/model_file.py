@@ -12,9 +12,10 @@ from typing import Any
 import onnx
 from google.protobuf.message import DecodeError
 
+from uav_detector import limits
 from uav_detector.errors import UserError
 from uav_detector.perception.engine import ModelInfo, Outputs
-from uav_detector.storage import replacing
+from uav_detector.storage import read_bounded, replacing
 
 FORMAT_VERSION = 1
 IMAGE, BOXES = "image", "boxes"  # the graph's inputs
@@ -43,12 +44,12 @@ def read_model(path: Path) -> ModelFile:
     """Read a model and check that it is one of ours."""
     if not path.is_file():
         raise UserError(f"{path}: no such model file; check the path or {_REMEDY}")
-    content = path.read_bytes()
+    content = read_bounded(path, limits.MODEL_BYTES)
     try:
         model = onnx.load_model_from_string(content)
         metadata = json.loads({p.key: p.value for p in model.metadata_props}[_METADATA_KEY])
         version = metadata["format_version"]
-    except (DecodeError, KeyError, TypeError, ValueError) as error:
+    except (DecodeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise UserError(f"{path} is damaged or not a uav_detector model; {_REMEDY}") from error
     if version != FORMAT_VERSION:
         raise UserError(
@@ -83,6 +84,7 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
     lengths = (info.mmpw_c, info.long_side, *info.strides, *(s for a in info.anchors for s in a))
     if not (
         info.classes
+        and info.long_side <= 8192
         and len(info.anchors) == len(info.strides) > 0
         and len(set(map(len, info.cohort))) <= 1
         and all(abs(value) <= 1 for row in info.cohort for value in row)

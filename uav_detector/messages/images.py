@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from uav_detector import limits
 from uav_detector.errors import BadFrameError
 from uav_detector.messages.common import Types
 
@@ -67,11 +68,18 @@ def decode_compressed(data: np.ndarray) -> np.ndarray:
     """Return the picture in JPEG, PNG or like bytes, turned as its EXIF data says."""
     try:
         image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    except cv2.error:
+    except cv2.error as error:
+        if "MAX_IMAGE" in str(error):
+            raise too_large() from error
         image = None
     if image is None or _is_cut_jpeg(data.tobytes()):
         raise BadFrameError(f"its {data.size} bytes are not a whole picture; check their source")
     return _to_8_bits(image)
+
+
+def too_large() -> BadFrameError:
+    """Return the error for a frame past the limit."""
+    return BadFrameError(f"it has over {limits.PIXELS // 10**6} megapixels; scale it down")
 
 
 def _is_cut_jpeg(data: bytes) -> bool:
@@ -91,6 +99,8 @@ def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:
             "use one such as bgr8, rgb8, mono8 or yuyv"
         )
     width, height, step = message.width, message.height, message.step
+    if width * height > limits.PIXELS:
+        raise too_large()
     rows, row_bytes = int(height * encoding.rows), width * encoding.channels * encoding.depth
     uneven = width % encoding.block_wh[0] or height % encoding.block_wh[1]
     if uneven or not 0 < row_bytes <= step or not 0 < rows * step <= data.size:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_detector.errors import UserError
+from uav_detector.limits import EXAMPLES, SUB_CLASSES
 from uav_detector.perception.calibration import SIZE_BANDS, Calibration, calibrate
 from uav_detector.perception.engine import ModelInfo
 from uav_detector.perception.examples import Examples
@@ -28,6 +29,7 @@ class Gallery:
     @classmethod
     def calibrated(cls, examples: Examples, info: ModelInfo, rate: float) -> Gallery:
         """Make a gallery that calls about `rate` of the known objects unknown."""
+        _check_size(examples)
         return cls(info.fingerprint, examples, calibrate(examples, info, rate))
 
     def recalibrated(self, examples: Examples, info: ModelInfo) -> Gallery:
@@ -39,6 +41,7 @@ class Gallery:
 
         A new class gets the most lenient of them.
         """
+        _check_size(examples)
         limits = self.calibration.strangeness
         lenient = np.max(list(limits.values()), axis=0).tolist()
         classes = {class_of(label) for label in np.unique(examples.labels).tolist()}
@@ -68,6 +71,7 @@ class Gallery:
             gallery = cls(
                 str(header["fingerprint"]), examples, Calibration(**header["calibration"])
             )
+            _check_size(examples)
             gallery._check()
         except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
             raise UserError(
@@ -90,3 +94,11 @@ class Gallery:
             and 0 < calibration.false_unknown_rate < 1
         ):
             raise ValueError("a value is out of range")
+
+
+def _check_size(examples: Examples) -> None:
+    if len(examples) > EXAMPLES or len(np.unique(examples.labels)) > SUB_CLASSES:
+        raise UserError(
+            f"a gallery holds at most {EXAMPLES:,} examples of {SUB_CLASSES} sub-classes; "
+            "leave some out"
+        )

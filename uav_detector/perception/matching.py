@@ -23,7 +23,8 @@ _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its cl
 _UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the cohort
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 _FEWEST_STATURES = 20  # size counts for a sub-class once this many of its examples have a stature
-_STATURE_WEIGHT = 4.0  # log odds for each squared unit of stature that an object is out by
+# Log odds for each squared unit of stature: from a sub-class's own, and from anything's.
+_OWN_STATURE, _ANY_STATURE = 5.0, 2.0
 _USUAL_MISFIT, _WORST_MISFIT = 0.03, 0.6  # the first costs nothing; past the second, no more
 
 
@@ -91,7 +92,7 @@ class Matcher:
         naming = np.sqrt(self._priors)
         by_label *= self._class_of_label == classes[:, None]
         expected = np.nan_to_num(self._statures)[(by_label * naming).argmax(axis=1)]
-        by_label *= _stature_odds(measure(expected)[:, None] - self._statures)
+        by_label *= _stature_odds(measure(expected)[:, None], self._statures)
 
         density *= self._prototypes_of_class[classes]
         closest = density.max(axis=1)
@@ -126,10 +127,11 @@ def _usual(statures: np.ndarray) -> float:
     return float(np.median(measured)) if len(measured) >= _FEWEST_STATURES else np.nan
 
 
-def _stature_odds(surplus: np.ndarray) -> np.ndarray:
-    """Return how well each stature suits each sub-class; 1 where either is not known."""
-    misfit = np.minimum(surplus**2, _WORST_MISFIT)
-    return np.where(np.isnan(misfit), 1, np.exp(_STATURE_WEIGHT * (_USUAL_MISFIT - misfit)))
+def _stature_odds(measured: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Return how much better a stature suits each sub-class than anything; 1 if it is not known."""
+    own, at_large = (np.minimum(gap**2, _WORST_MISFIT) for gap in (measured - usual, measured))
+    log_odds = _OWN_STATURE * (_USUAL_MISFIT - own) + _ANY_STATURE * at_large
+    return np.where(np.isnan(log_odds), 1, np.exp(log_odds))
 
 
 def _density(embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -72,10 +72,10 @@ class WatchSettings(Settings):
         live=True,
     )
     alert_novelty: float = setting(
-        0.65, "A track's novelty above which it alerts.", 0.5, 1, live=True
+        0.7, "A track's novelty above which it alerts.", 0.5, 1, live=True
     )
     alert_score: float = setting(
-        0.6, "A track's mean score below which it never alerts.", 0, 1, live=True
+        0.5, "A track's mean score below which it never alerts.", 0, 1, live=True
     )
     alert_on: str = setting(
         "", "Known sub-classes that alert as well, with commas between.", live=True

@@ -17,7 +17,7 @@ from uav_detector.perception.detections import Detections
 from uav_detector.perception.evidence import Evidence
 from uav_detector.perception.ground import Viewpoint
 from uav_detector.perception.grouping import UnknownGroups
-from uav_detector.perception.labels import class_of, is_unknown, subclass_of
+from uav_detector.perception.labels import UNKNOWN, class_of, is_unknown, subclass_of
 from uav_detector.perception.navigation import Navigator
 from uav_detector.perception.settings import GroundSettings, WatchSettings, listed
 from uav_detector.perception.timeline import Timeline
@@ -80,6 +80,8 @@ class Watch:
         for alert in raised:
             if viewpoint and alert.position:
                 alert.latitude_longitude = viewpoint.latitude_longitude(alert.position)
+        if raised:
+            self._number_earlier_alerts()
         alerts = np.isin(objects.tracks, [alert.track for alert in raised])
         alerted = np.where(slots >= 0, self.alerts.of_slot[slots], 0)
         objects = self._follow_alerts(replace(objects, alerts=alerts), alerted)
@@ -131,6 +133,14 @@ class Watch:
             if alert := self.alerts.raise_for(objects, row, slots[row], self.tracker, stamp, kind):
                 raised.append(alert)
         return raised
+
+    def _number_earlier_alerts(self) -> None:
+        """Give a group's number to its first member too, which may have left the picture."""
+        for alert in self.alerts.by_track.values():
+            groups = self.classifier.groups.get(alert.kind)
+            if groups and subclass_of(alert.label) == UNKNOWN:
+                number = groups.number_near(np.array(alert.look, np.float32))
+                alert.label += f"-{number}" if number else ""
 
     def _check_fit(self, unknown: np.ndarray) -> None:
         self.misfit = unknown.sum() >= max(_MISFIT_COUNT, _MISFIT_SHARE * len(unknown))

@@ -41,7 +41,7 @@ def text(
     frame: str, name: str, words: str, bgr: Sequence[int], at: Sequence[float], **fields: Any
 ) -> Any:
     """Return words over a place. rviz2 takes the scale's x for the width of a space."""
-    return marker(frame, name, "TEXT_VIEW_FACING", (1, 0, 3), bgr, at, text=words, **fields)
+    return marker(frame, name, "TEXT_VIEW_FACING", (1, 0, 4), bgr, at, text=words, **fields)
 
 
 def replacing_all(frame: str, markers: Iterable[Any]) -> Any:

@@ -15,7 +15,7 @@ from uav_detector.messages.notes import NOTE, from_note
 from uav_detector.messages.operator import Board, Entry, age_text, map_frame
 from uav_detector.ros import markers
 from uav_detector.ros.buttons import Buttons
-from uav_detector.ros.health import ERROR, OK, Health
+from uav_detector.ros.health import ERROR, OK, WARN, Health
 from uav_detector.ros.link import Link
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, kept, run
 from uav_detector.ros.types import TYPES
@@ -88,6 +88,7 @@ class OperatorNode(StageNode):
         [(level, headline)] = self.health()
         if self._board.unanswered:
             headline += f"  |  {self._board.unanswered} unanswered"
+            level = max(level, WARN)
         lines = [_line(entry) for entry in self._entries()[:_LISTED]]
         lines += [""] * (_LISTED - len(lines))
         lines.append(self._reply if time.monotonic() - self._reply_time < _REPLY_SHOWN else "")
@@ -118,7 +119,7 @@ class OperatorNode(StageNode):
             # An alert without a position waits in a column at the side, so that it can be clicked.
             x, y, z = entry.position or (east - 45, north + 40 - 8 * index, 0)
             places[entry.track] = (self._map, (x, y, z))
-            words = f"{entry.track} ({age_text(entry.age)})" + (
+            words = f"#{entry.track} ({age_text(entry.age)})" + (
                 "" if entry.position else " no position"
             )
             shown.append(
@@ -134,12 +135,12 @@ class OperatorNode(StageNode):
 
 
 def _line(entry: Entry) -> str:
-    where = "no position"
+    where = "no known position"
     if entry.latitude_longitude:
         where = "{:.6f}, {:.6f}".format(*entry.latitude_longitude)
     elif entry.position:
         where = "{:.0f} m east, {:.0f} m north".format(*entry.position)
-    return f"{entry.track}   {entry.label}   {entry.state}   {age_text(entry.age)} ago   {where}"
+    return f"#{entry.track}  {entry.label},  {entry.state},  {age_text(entry.age)} ago,  at {where}"
 
 
 def main() -> None:

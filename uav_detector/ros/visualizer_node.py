@@ -93,7 +93,7 @@ class VisualizerNode(StageNode):
             message = self._close_ups.get(str(entry.track))
             picture = images.decode_image(message) if message and len(tiles) < 8 else None
             tiles.append(
-                Tile(picture, entry.state, f"{entry.track}  {age_text(entry.age)}", entry.label)
+                Tile(picture, entry.state, f"#{entry.track}, {age_text(entry.age)}", entry.label)
             )
         image = with_strip(image, tiles)
         if self._raw.get_subscription_count():

@@ -1,0 +1,8 @@
+"""How much input is taken. Each is well above real use; more is refused before it is read."""
+
+PIXELS = 120_000_000  # of a frame
+EXAMPLES, SUB_CLASSES = 100_000, 500  # of a gallery
+ARCHIVE_BYTES = 4 * 10**9  # a gallery or a checkpoint, unpacked
+MODEL_BYTES = 10**9
+COCO_BYTES = 10**9
+TEXT_BYTES = 16 * 10**6  # a picture's labels, a list of pictures, or YAML
