@@ -8,8 +8,6 @@ import json
 import os
 import shutil
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -130,10 +128,9 @@ def read_archive(
             arrays = {name: archive[name] for name in archive.files}
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version = header.pop("kind"), header["format_version"]
-    except (
-        zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, MemoryError,
-        ValueError, KeyError, TypeError, AttributeError,
-    ) as error:  # fmt: skip
+    except UserError:
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
         raise UserError(
             f"{path} is cut short, damaged or not a {kind}; restore it or make it again"
         ) from error

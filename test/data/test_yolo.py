@@ -79,6 +79,7 @@ def test_boxes_are_shares_of_the_picture_as_it_is_shown(tmp_path):
         ({"text": "3 0.5 0.5 0.1 0.1"}, "line 1.*no class 3"),
         ({"text": "0 0,5 0,5 0,1 0,1"}, "line 1"),
         ({"yaml": "train: images/train"}, "no class names"),
+        ({"yaml": "train: images\nnames: [a, ~]"}, "named None"),
         ({"yaml": "val: images\n" + NAMES}, "no `train:`"),
         ({"yaml": "train: elsewhere\n" + NAMES}, "names elsewhere"),
         ({"yaml": "train: labels\n" + NAMES}, "no labelled picture"),

@@ -71,8 +71,11 @@ def resolve_labels(names: Iterable[str], labels: Collection[str]) -> set[str]:
     return resolved
 
 
-def category_label(name: str, path: Path) -> str:
+def category_label(name: object, path: Path) -> str:
     """Return the label for a category that the data set at `path` names."""
+    if not isinstance(name, (str, int)) or isinstance(name, bool):
+        raise UserError(f"{path} has a category named {name!r}; give it a name, in quotes")
+    name = str(name)
     try:
         return IGNORED if _IGNORED_NAMES.fullmatch(name.strip()) else checked_label(name)
     except UserError as error:

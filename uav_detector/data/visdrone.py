@@ -60,7 +60,8 @@ def parse_annotation(text: str, path: Path) -> np.ndarray:
     """Return the rows of `x,y,w,h,score,category` in a label file's text."""
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
-        fields = line.rstrip(", \t").split(",")
+        bare = line.rstrip(",; \t").replace('"', "")
+        fields = bare.split(next((mark for mark in ";," if mark in bare), "\t"))
         if fields == [""]:
             continue
         try:

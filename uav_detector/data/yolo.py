@@ -47,7 +47,7 @@ def _labels(names: Any, path: Path) -> dict[int, str]:
     names = dict(enumerate(names)) if isinstance(names, list) else names
     if not (isinstance(names, dict) and names and all(str(key).isdecimal() for key in names)):
         raise UserError(f"{path} has no class names; add `names:` with a line such as `0: car`")
-    return {int(key): category_label(str(name), path) for key, name in names.items()}
+    return {int(key): category_label(name, path) for key, name in names.items()}
 
 
 def _portable(entry: Any) -> Path:

@@ -22,7 +22,7 @@ from uav_detector.perception.settings import WatchSettings, listed
 from uav_detector.perception.timeline import SECOND, Timeline
 
 MOST_SCORED = 600  # frames of footage, evenly spread, that go into average precision
-_WORST = 12
+_WORST, _MOMENT = 12, 2 * SECOND
 
 
 class Exhibit(NamedTuple):
@@ -32,6 +32,7 @@ class Exhibit(NamedTuple):
     caption: str
     jpeg: bytes | None
     verdict: str = ""
+    moment: int | str = ""  # one exhibit is kept of each
 
 
 class Assessment:
@@ -94,6 +95,7 @@ class Assessment:
         found = frame.found.take(frame.found.scores >= self.min_score)
         rows = pair(frame.boxes, found.boxes, found.scores)
         spare = ~np.isin(np.arange(len(found)), rows)
+        moment = step.name if step.stamp is None else self._timeline.now // _MOMENT
         for worst, xywh, labels, ranks, unit in (
             (
                 self.misses,
@@ -106,10 +108,11 @@ class Assessment:
         ):
             if ranks.max(initial=0) > (worst[-1].rank if len(worst) == _WORST else 0):
                 row = ranks.argmax()
-                caption = f"{labels[row]}, {unit.format(ranks[row])}, in {step.name}"
+                caption = f"{labels[row]}, {unit.format(ranks[row])}, frame {step.name}"
                 jpeg = None if step.image is None else close_up(step.image, xywh[row])
-                worst.append(Exhibit(float(ranks[row]), caption, jpeg))
-                worst[:] = sorted(worst, key=lambda exhibit: -exhibit.rank)[:_WORST]
+                worst.append(Exhibit(float(ranks[row]), caption, jpeg, moment=moment))
+                best = {one.moment: one for one in sorted(worst, key=lambda one: one.rank)}
+                worst[:] = sorted(best.values(), key=lambda one: -one.rank)[:_WORST]
 
     @property
     def seconds(self) -> float:

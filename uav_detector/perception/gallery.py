@@ -16,6 +16,7 @@ from uav_detector.perception.labels import class_of
 from uav_detector.storage import read_archive, write_archive
 
 FORMAT_VERSION = 2
+_LAYOUT = ["U1", "f2", "f1", "f1", "f1", "U1", "U1", "b1", "b1", "O1", "f2"]  # of `Examples`
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,9 @@ class Gallery:
 
     def _check(self) -> None:
         examples, calibration = self.examples, self.calibration
+        layout = [f"{array.dtype.kind}{array.ndim}" for array in vars(examples).values()]
+        if layout != _LAYOUT:
+            raise ValueError("an array is of the wrong kind")
         limits = np.array(
             [calibration.strangeness[class_of(label)] for label in set(examples.labels)], float
         )
