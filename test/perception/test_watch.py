@@ -44,8 +44,10 @@ class Flight:
         self.answer = Answers(self.watch, self.views, "a", naming)
         self._rng, self._sequence = np.random.default_rng(1), 0
 
-    def see(self, axes, seconds=2.0, rate=10, size=30, score=0.9, head=1):
-        places = [[20 + 60 * (i % 20), 20 + 45 * (i // 20), size, size] for i in range(len(axes))]
+    def see(self, axes, seconds=2.0, rate=10, size=30, score=0.9, head=1, spacing=60):
+        places = [
+            [20 + spacing * (i % 20), 20 + 45 * (i // 20), size, size] for i in range(len(axes))
+        ]
         for _ in range(round(seconds * rate)):
             looks = np.reshape([around(axis, 1, self._rng, 0.02) for axis in axes], (-1, 16))
             found = detections(places, [score] * len(axes), [head] * len(axes), looks)
@@ -112,6 +114,22 @@ def test_setting_the_clock_loses_no_track_and_repeats_no_alert(jump):
     flight.stamp += int(jump * SECOND)
     flight.see([STRANGE])
     assert (len(flight.alerts), flight.watch.tracker.last_id) == (1, 1)
+
+
+def test_after_the_camera_has_been_out_a_stranger_in_the_same_pixels_alerts():
+    flight = Flight()
+    flight.see([STRANGE])
+    flight.stamp += 60 * SECOND
+    flight.see([STRANGE])
+    assert len(flight.alerts) == 2
+
+
+def test_a_stranger_that_passes_behind_an_alerted_one_alerts_when_they_part():
+    flight = Flight()
+    flight.see([STRANGE])
+    for spacing in range(0, 30, 2):
+        flight.see([STRANGE, ODD], 0.2, spacing=spacing)
+        assert len(flight.alerts) == 1 + (spacing >= 15)
 
 
 def test_a_bag_that_starts_again_alerts_again_under_a_new_id():

@@ -9,6 +9,7 @@ import numpy as np
 
 from uav_detector.perception import boxes
 from uav_detector.perception.detections import Detections
+from uav_detector.perception.latest import keep_latest
 from uav_detector.perception.timeline import SECOND
 from uav_detector.perception.tracking import CAPACITY, Tracker
 
@@ -17,7 +18,7 @@ _SAME_PLACE = 2.5  # metres
 # How far a moving object may be from its course: a share of the way, up to so many metres.
 _WAYWARDNESS, _WIDEST_DOUBT = 0.2, 15.0
 _LONGEST_GUESS = 30 * SECOND
-_ALIKE = 0.75  # cosine
+_ALIKE, _PART_ALIKE = 0.75, 0.5  # cosines
 _PART_OF = 0.5  # of the smaller box's area
 
 
@@ -69,8 +70,7 @@ class Alerts:
         """Add an alert, in place of the oldest if need be."""
         self.count += alert.track not in self.by_track
         self.by_track[alert.track] = alert
-        if len(self.by_track) > REMEMBERED:
-            del self.by_track[next(iter(self.by_track))]
+        keep_latest(self.by_track, REMEMBERED)
 
     def raise_for(
         self, objects: Detections, row: int, slot: int, tracker: Tracker, stamp: int, kind: str
@@ -79,6 +79,8 @@ class Alerts:
         position = objects.positions[row]
         located = not np.isnan(position).any()
         earlier = self._overlapping(kind, slot, tracker)
+        if earlier and tracker.looks[slot] @ self.by_track[earlier].look < _PART_ALIKE:
+            return None  # perhaps another object, which alerts once the two have parted
         if located and not earlier:
             earlier = self._expected_at(position, slot, tracker)
         self.of_slot[slot] = earlier or tracker.ids[slot]

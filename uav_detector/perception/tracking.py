@@ -48,10 +48,10 @@ class Tracker:
         if self.looks.shape[1] != objects.embeddings.shape[1]:
             self.looks = np.zeros((CAPACITY, objects.embeddings.shape[1]), np.float32)
         step = now - self._now
-        # Counted up to the frame before, so that even the slowest camera keeps its tracks.
-        unseen = self._now - self.seen
-        fleeting = (self.hits < _FLEETING) & (unseen >= _FLEETING * step)
-        self.ids[fleeting | (self._missed > lifetime * SECOND) | (unseen > _LONGEST_ABSENCE)] = 0
+        # Counted up to the frame before, so that a slow camera keeps its tracks.
+        fleeting = (self.hits < _FLEETING) & (self._now - self.seen >= _FLEETING * step)
+        self.ids[fleeting | (self._missed > lifetime * SECOND)] = 0
+        self.ids[now - self.seen > _LONGEST_ABSENCE] = 0
         compensated = self._predict(objects.frame, step / SECOND)
         self._frame, self._now = objects.frame, now
 
@@ -119,8 +119,8 @@ class Tracker:
         other_class = self._classes[slots] != objects.classes[rows]
         cut = boxes.at_edge(objects.boxes[rows], frame.size_wh)
         growth = abs(np.log(np.maximum(boxes.sizes(b), 1) / np.maximum(boxes.sizes(a), 1)))
-        # What plainly overlaps needs no likeness, and half an object may look like anything.
-        needed = np.where(overlap > 0.2, -1, _ALIKE_FRESH + (_ALIKE_LOST - _ALIKE_FRESH) * lost)
+        needed = _ALIKE_FRESH + (_ALIKE_LOST - _ALIKE_FRESH) * lost
+        needed[(overlap > 0.2) & (lost < 1)] = -1  # plainly the same, whatever it looks like
         possible = (alike >= needed) & (cut | (growth < np.log(_SIZE_RATIO)))
         possible &= ~other_class | (overlap > 0.3)
         worth = _WORTHLESS - (2 - overlap - alike + 0.3 * (lost + other_class))

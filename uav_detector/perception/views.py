@@ -12,6 +12,7 @@ import numpy as np
 from uav_detector.perception import boxes
 from uav_detector.perception.detections import Detections
 from uav_detector.perception.examples import Examples
+from uav_detector.perception.latest import keep_latest
 from uav_detector.perception.patches import Patch
 from uav_detector.perception.stature import statures
 from uav_detector.perception.timeline import SECOND
@@ -59,8 +60,8 @@ class Views:
                 objects.embeddings[row].tolist(), size, float(measured[row]), bool(at_edge[row])
             )
             self._asked_at[track] = now
-        _trim(self._asked, _KEPT)
-        _trim(self._asked_at, 20 * _KEPT)
+        keep_latest(self._asked, _KEPT)
+        keep_latest(self._asked_at, 20 * _KEPT)
         return {track: objects.boxes[row].tolist() for track, row in rows.items()}
 
     def asked(self, track: int, sequence: int) -> Sighting | None:
@@ -73,7 +74,7 @@ class Views:
         # Older alerts give up their pixels, but are not asked about again.
         for old in list(self.by_track)[-_KEPT - 1 : -_KEPT]:
             self.by_track[old] = [(sighting, Patch(b"", patch.box))] * _VIEWS
-        _trim(self.by_track, 20 * _KEPT)
+        keep_latest(self.by_track, 20 * _KEPT)
 
     def examples(self, track: int, label: str, clip: str) -> Examples | None:
         """Return an alert's views under a label, if any are held."""
@@ -94,8 +95,3 @@ class Views:
             jpegs=np.array([patch.jpeg for _, patch in held], object),
             boxes=np.array([patch.box for _, patch in held], np.float32),
         )
-
-
-def _trim(latest: dict, most: int) -> None:
-    while len(latest) > most:
-        del latest[next(iter(latest))]

@@ -20,6 +20,7 @@ from uav_detector.messages.notes import NOTE, from_note, to_note
 from uav_detector.messages.operator import SHOWN, Board
 from uav_detector.perception.alerts import REMEMBERED, Alert
 from uav_detector.perception.answers import Answers
+from uav_detector.perception.latest import keep_latest
 from uav_detector.perception.views import Sighting, Views
 from uav_detector.perception.watch import Scene, Watch
 from uav_detector.ros.journal import Journal
@@ -71,6 +72,7 @@ class AlertDesk:
                 crop = Crop.read(record["crop"])
                 self._views.add(crop.track, Sighting(*record["sighting"]), crop.patch)
                 close_ups.setdefault(crop.track, crop.close_up)
+                keep_latest(close_ups, REMEMBERED)
         for alert in self._watch.alerts.by_track.values():
             self._publish(alert)
             if alert.track in close_ups:
@@ -107,7 +109,7 @@ class AlertDesk:
             if first:
                 self._images.publish(messages.to_alert_image(TYPES, alert, crop.close_up))
             self._views.add(crop.track, sighting, crop.patch)
-            if first or self._gallery:
+            if (first or self._gallery) and not self._watch.misfit:  # a flood would fill the disk
                 self._write({"crop": crop.record(), "sighting": sighting})
 
     def _publish_board(self) -> None:

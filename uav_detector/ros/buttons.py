@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 from rclpy.qos import QoSProfile
@@ -14,11 +16,13 @@ from uav_detector.messages import topics
 from uav_detector.messages.common import pose
 from uav_detector.messages.operator import Entry
 from uav_detector.perception.labels import class_of, is_unknown, subclass_of
+from uav_detector.perception.latest import keep_latest
 from uav_detector.ros.markers import marker
 from uav_detector.ros.runner import StageNode
 from uav_detector.ros.types import TYPES
 
 _QOS = QoSProfile(depth=100)
+_ANSWERS_KEPT = 10_000
 
 
 def menu(entry: Entry, names: Sequence[str]) -> dict[str, str]:
@@ -44,7 +48,7 @@ class Buttons:
         self._send = send
         self._shown: dict[str, Any] = {}
         # An answer keeps its number, so a menu that was opened before a change still means it.
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[str, int] = defaultdict(count(1).__next__)
         self._sequence = 0
         base = topics.BUTTONS
         self._updates = node.create_publisher(msg.InteractiveMarkerUpdate, f"{base}/update", _QOS)
@@ -76,6 +80,7 @@ class Buttons:
                     msg.InteractiveMarkerPose(header=button.header, pose=button.pose, name=name)
                 )
         self._shown = wanted
+        keep_latest(self._numbers, _ANSWERS_KEPT)
         if update.erases or update.markers or update.poses:
             self._sequence += 1
             update.seq_num = self._sequence
@@ -89,7 +94,7 @@ class Buttons:
             markers=[marker("", "", "SPHERE", (5, 5, 5), STATE_COLOURS[entry.state])],
         )
         entries = [
-            msg.MenuEntry(id=self._numbers.setdefault(answer, len(self._numbers) + 1), title=title)
+            msg.MenuEntry(id=self._numbers[answer], title=title)
             for answer, title in menu(entry, names).items()
         ]
         button = msg.InteractiveMarker(

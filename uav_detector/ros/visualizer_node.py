@@ -14,6 +14,8 @@ from uav_detector.messages import images, topics
 from uav_detector.messages.notes import NOTE, from_note
 from uav_detector.messages.operator import SHOWN, Board, Sketch, age_text, map_frame
 from uav_detector.messages.stream import Stream
+from uav_detector.perception.alerts import REMEMBERED
+from uav_detector.perception.latest import keep_latest
 from uav_detector.perception.settings import StreamSettings
 from uav_detector.ros import markers
 from uav_detector.ros.health import SILENCE, Health
@@ -54,8 +56,7 @@ class VisualizerNode(StageNode):
 
     def _take_close_up(self, message: Any) -> None:
         self._close_ups[message.header.frame_id] = message
-        if len(self._close_ups) > 25 * SHOWN:
-            del self._close_ups[next(iter(self._close_ups))]
+        keep_latest(self._close_ups, REMEMBERED)
 
     def _take_scene(self, message: Any) -> None:
         self._scenes.append(Sketch.read(from_note(message)))

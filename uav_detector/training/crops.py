@@ -87,7 +87,7 @@ class CropSampler:
         """Return one process's part of a step's crops; those at 2i and 2i + 1 show one place."""
         rng = np.random.default_rng([self._settings.seed, step, part])
         # With a stream of their own, switching an augmentation off changes no other choice.
-        spoiling = np.random.default_rng([self._settings.seed, step, part, 1])
+        spoiling = np.random.SeedSequence([self._settings.seed, step, part, 1])
         crops = []
         for index in rng.choice(len(self._frames), self._settings.pairs // parts, p=self._odds):
             image, factors = self._picture(int(index))
@@ -102,7 +102,7 @@ class CropSampler:
             for _ in range(2):
                 crop = self._cut(int(index), place, rng)
                 crop = replace(crop, image=augmentation.expose(crop.image, colours, rng))
-                crops.append(self._spoil(crop, spoiling.spawn(1)[0]))
+                crops.append(self._spoil(crop, np.random.default_rng(spoiling.spawn(1)[0])))
         return crops
 
     def _cut(self, index: int, place: np.ndarray, rng: np.random.Generator) -> Crop:
