@@ -84,13 +84,14 @@ def test_real_bags_give_results_or_list_their_topics(real_data, tmp_path):
         (["{}/empty"], "holds no pictures"),
         (["{}/junk.mp4"], "not a readable picture, video or bag"),
         (["{}/junk.mcap"], "not a readable bag"),
-        (["{}/junk.mp4", "--model", "{}/junk.mp4"], "not a uav_detector model"),
-        (["{}/junk.mp4", "--gallery", "{}/junk.mp4"], "not a gallery"),
+        (["{}/a.png", "--model", "{}/junk.mp4"], "not a uav_detector model"),
+        (["{}/a.png", "--gallery", "{}/junk.mp4"], "not a gallery"),
         (["{}/junk.mp4", "--min-score", "7"], "min_score is 7"),
     ],
 )
 def test_bad_input_is_one_line(tmp_path, arguments, cause):
     (tmp_path / "empty").mkdir()
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((8, 8), np.uint8))
     for name in ("junk.mp4", "junk.mcap"):
         (tmp_path / name).write_text("junk")
     assert cause in fails(

@@ -4,7 +4,8 @@ from support.running import fails, succeeds
 
 from uav_detector.data.bag_reader import Bag
 from uav_detector.simulation.bodies import FLEET, STRANGERS, UNTRAINED
-from uav_detector.simulation.flight import fly, training_stills
+from uav_detector.simulation.camera import Camera
+from uav_detector.simulation.flight import PoseNoise, fly, training_stills
 from uav_detector.simulation.settings import FlightSettings
 
 
@@ -12,6 +13,15 @@ def test_the_seed_decides_the_flight():
     first, again, other = (next(fly(FlightSettings(seed=seed)))[2].image for seed in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_the_poses_errors_are_as_large_as_stated():
+    camera = Camera((16, 9), np.zeros(3), Rotation.identity())
+    noise = PoseNoise(FlightSettings(position_noise=2.0, attitude_noise=0.5))
+    believed = [noise(camera, time) for time in np.arange(0, 900, 0.7)]
+    np.testing.assert_allclose(np.std([one.position for one in believed], axis=0), 2, rtol=0.15)
+    turns = np.degrees([one.attitude.as_rotvec() for one in believed])
+    np.testing.assert_allclose(turns.std(axis=0), 0.5, rtol=0.15)
 
 
 def test_training_and_enrolment_never_see_the_strangers(views):
@@ -37,7 +47,8 @@ def test_a_true_box_is_tight_round_its_paint(views):
 
 
 def test_the_bags_pose_and_intrinsics_put_each_object_in_its_box(tmp_path):
-    succeeds("simulate", "-o", tmp_path / "bag", "--seed", 3, "--duration", 0.3)
+    exact = ["--position-noise", 0, "--attitude-noise", 0]
+    succeeds("simulate", "-o", tmp_path / "bag", "--seed", 3, "--duration", 0.3, *exact)
     assert "exists already" in fails("simulate", "-o", tmp_path / "bag")
     bag = Bag(tmp_path / "bag")
     assert [info.msgcount for info in bag.topics.values()] == [3] * 5
