@@ -30,11 +30,14 @@ from uav_detector.perception.labels import class_of
 
 LONG_SIDE, TILE = 1216, 320
 PEER = """
-import json, sys
+import json, os, sys, torch
 from ultralytics import YOLO
 
 folder, hours, tile, long_side = sys.argv[1], float(sys.argv[2]), *map(int, sys.argv[3:])
-YOLO("yolo11n.yaml").train(
+model = YOLO("yolo11n.yaml")
+# It would leave a core idle, where our training takes all that it may.
+model.add_callback("on_train_start", lambda _: torch.set_num_threads(len(os.sched_getaffinity(0))))
+model.train(
     data=f"{folder}/data.yaml", project=folder, name="run", exist_ok=True, time=hours, imgsz=tile,
     batch=16, nbs=16, optimizer="AdamW", lr0=0.003, warmup_epochs=1, warmup_bias_lr=0, scale=0.3,
     close_mosaic=2, pretrained=False, cache="ram", val=False, plots=False, amp=False, patience=0,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 
 from launch import Action, LaunchDescription
@@ -19,6 +20,7 @@ def _start(given: Mapping[str, str]) -> list[Action]:
         executable="rviz2",
         namespace=namespace,
         arguments=["--display-config", str(launching.rviz_configuration(namespace))],
+        additional_env=launching.flight_environment(os.environ),
         on_exit=Shutdown(reason="rviz2 was closed"),
     )
     return [*launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace), rviz]

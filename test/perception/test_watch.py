@@ -146,7 +146,7 @@ def test_dusk_gives_one_warning_every_alert_and_bounded_memory(caplog):
         flight.see([STRANGE] * 300, 1.5, 4)
         flight.see([], 3, 4)
     assert caplog.text.count("gallery does not fit") == 1
-    assert (len(flight.alerts), len(flight.watch.alerts.by_track)) == (900, 500)
+    assert (len(flight.alerts), len(flight.watch.alerts.by_track)) == (900, 400)
 
 
 @pytest.mark.parametrize("name", ["../white van", "car", "boat/dinghy"])

@@ -13,7 +13,7 @@ from uav_detector.perception.latest import keep_latest
 from uav_detector.perception.timeline import SECOND
 from uav_detector.perception.tracking import CAPACITY, Tracker
 
-REMEMBERED = 500  # alerts
+REMEMBERED = 400  # alerts; by default Fast DDS keeps no more than this for late joiners
 _SAME_PLACE = 2.5  # metres
 # How far a moving object may be from its course: a share of the way, up to so many metres.
 _WAYWARDNESS, _WIDEST_DOUBT = 0.2, 15.0
