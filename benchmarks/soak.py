@@ -30,12 +30,12 @@ from uav_detector.simulation.settings import FlightSettings
 RATE = 30
 
 
-def _megabytes(pids: Iterable[int]) -> float:
-    """Return the proportional set size, which counts shared pages once."""
+def _megabytes(pids: Iterable[int], kind: str) -> float:
+    """Return one kind of proportional set size, which counts shared pages once."""
     rows = (
         row for pid in pids for row in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     )
-    return sum(int(row.split()[1]) for row in rows if row.startswith("Pss:")) / 1000
+    return sum(int(row.split()[1]) for row in rows if row.startswith(f"Pss_{kind}:")) / 1000
 
 
 def main(minutes: float = 30) -> None:
@@ -62,12 +62,14 @@ def main(minutes: float = 30) -> None:
                     found = deserialize_message(data, TYPES[DETECTION_ARRAY])
                     ages.append((time.time_ns() - stamp_of(found)) / 1e6)
                 nodes.received.clear()
-            memory = _megabytes(process.pid for process in nodes.processes.values())
+            pids = [process.pid for process in nodes.processes.values()]
+            own, shared = (_megabytes(pids, kind) for kind in ("Anon", "Shmem"))
             kbps = sum(len(jpeg.data) for jpeg in streamed) * 8 / (6000 * minutes)
             print(
                 f"{tenth * minutes / 10:.1f} min: {count} frames sent, "
                 f"{len(ages) / (6 * minutes):.1f} results a second, "
-                f"median age {statistics.median(ages):.0f} ms, {memory:.0f} MB, {kbps:.0f} kbit/s",
+                f"median age {statistics.median(ages):.0f} ms, {kbps:.0f} kbit/s, "
+                f"{own:.1f} MB of their own and {shared:.1f} MB of DDS's shared memory",
                 flush=True,
             )
 
