@@ -53,8 +53,8 @@ class BagFile(Protocol):
     def index(self) -> Index:
         """Return what the file holds."""
 
-    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
-        """Yield the messages of these topics, or of all, in the order recorded."""
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield the messages of these topics in the order recorded."""
 
 
 def bag_files(path: Path) -> list[Path]:
@@ -124,9 +124,9 @@ class _Mcap(_Ros2):
             span = (span[0] if span else message.log_time, message.log_time)
         return Index({topic: Topic(kind, n) for (topic, kind), n in counts.items()}, span)
 
-    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
         for topic, msgtype, message in self._messages():
-            if topics is None or topic in topics:
+            if topic in topics:
                 yield Record(topic, message.log_time, partial(self._decode, message.data, msgtype))
 
     def _messages(self) -> Iterator[tuple[str, str, mcap.Message]]:
@@ -196,10 +196,10 @@ class _Sqlite(_Ros2):
                 span = (span[0] if span else time, time)
         return Index({name: Topic(kind, counts[key]) for key, name, kind in listed}, span)
 
-    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
         with self._database() as database:
             listed = database.execute("SELECT id, name, type FROM topics")
-            wanted = {int(k): (n, kind) for k, n, kind in listed if topics is None or n in topics}
+            wanted = {int(k): (n, kind) for k, n, kind in listed if n in topics}
             where = f"topic_id IN ({', '.join(map(str, wanted))})"
             for key, time, data in self._rows(database, "topic_id, timestamp, data", where):
                 yield Record(wanted[key][0], time, partial(self._decode, data, wanted[key][1]))
@@ -214,9 +214,9 @@ class _Ros1:
             topics = {n: Topic(t.msgtype or "", t.msgcount) for n, t in reader.topics.items()}
             return Index(topics, (reader.start_time, reader.end_time))
 
-    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
         with AnyReader([self._path]) as reader:
-            wanted = [c for c in reader.connections if topics is None or c.topic in topics]
+            wanted = [c for c in reader.connections if c.topic in topics]
             decode = reader.typestore.deserialize_ros1
             for connection, time, data in reader.messages(wanted) if wanted else ():
                 yield Record(connection.topic, time, partial(decode, data, connection.msgtype))

@@ -9,6 +9,7 @@ import numpy as np
 from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.perception import boxes
 from uav_detector.perception.engine import ModelInfo
+from uav_detector.training.augmentation import covered
 from uav_detector.training.settings import TrainingSettings
 
 _SHAPE_RATIO = 2.3  # by shape, an anchor takes objects whose sides are within this factor
@@ -71,10 +72,5 @@ def assign(xywh: np.ndarray, side: int, info: ModelInfo, settings: TrainingSetti
 
 def background_mask(ignored: np.ndarray, side: int, info: ModelInfo) -> np.ndarray:
     """Return, for each row of `Network.table`, whether its cell is clear of ignored regions."""
-    masks = []
-    for stride in info.strides:
-        mask = np.ones((side // stride,) * 2, bool)
-        for x, y, w, h in ignored / stride:
-            mask[int(y) : int(np.ceil(y + h)), int(x) : int(np.ceil(x + w))] = False
-        masks.append(mask.ravel())
-    return np.concatenate(masks)
+    masks = [~covered(ignored / stride, side // stride) for stride in info.strides]
+    return np.concatenate(masks, axis=None)

@@ -33,8 +33,8 @@ def replace_background(
     """Eq. 1 of the ADCSP paper: cover an area with another picture, except in `occupied` boxes."""
     side = len(image)
     size = rng.uniform(0.4, 0.9, 2) * side
-    area = _covered(np.append(rng.uniform(0, side - size), size)[None], side)
-    spared = _covered(
+    area = covered(np.append(rng.uniform(0, side - size), size)[None], side)
+    spared = covered(
         boxes.from_centres(boxes.centres(occupied), occupied[:, 2:] + 2 * _SPARED), side
     )
     return np.where((area & ~spared)[..., None], other, image)
@@ -66,7 +66,7 @@ def cut_out(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     sizes = rng.integers(*_HOLE_SIDES, (_HOLES, 2))
     holes = np.hstack([rng.integers(0, len(image) - sizes), sizes])
     grey = np.full_like(image, frames.PADDING)
-    return np.where(_covered(holes, len(image))[..., None], grey, image), holes
+    return np.where(covered(holes, len(image))[..., None], grey, image), holes
 
 
 def smear(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -94,7 +94,8 @@ def _pixels(values: np.ndarray) -> np.ndarray:
     return np.rint(values).clip(0, 255).astype(np.uint8)
 
 
-def _covered(xywh: np.ndarray, side: int) -> np.ndarray:
+def covered(xywh: np.ndarray, side: int) -> np.ndarray:
+    """Return which cells of a square grid any box touches."""
     mask = np.zeros((side, side), bool)
     for x, y, w, h in boxes.clip(xywh, (side, side)):
         mask[int(y) : int(np.ceil(y + h)), int(x) : int(np.ceil(x + w))] = True
