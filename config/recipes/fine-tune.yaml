@@ -1,5 +1,7 @@
-# Go on from the shipped model, on your own pictures.
+# Go on from the default model, on your own pictures.
 init: adcsp-nano
+minutes: 15
+learning_rate: 0.0007
 embedding: full  # as that model was trained
-steps: 2000
-learning_rate: 0.001
+positives: aligned
+edge_noise: 0

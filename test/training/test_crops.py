@@ -1,6 +1,7 @@
 import tracemalloc
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -8,10 +9,13 @@ from uav_detector.data.labelled import LabelledFrame
 from uav_detector.perception import boxes
 from uav_detector.training import augmentation
 from uav_detector.training.crops import CropSampler
-from uav_detector.training.recipes import read_recipe
 from uav_detector.training.settings import TrainingSettings
 
-PLAIN = TrainingSettings(**read_recipe("adcsp-nano"))
+OPTIONAL = (
+    "roll", "recolour", "mixup", "background_replacement", "edge_noise", "cutout", "motion_blur",
+    "low_light", "noise", "compression",
+)  # fmt: skip
+PLAIN = TrainingSettings(**dict.fromkeys(OPTIONAL, 0))
 BOX = np.float32([[300, 200, 10, 15]])
 
 
@@ -27,7 +31,13 @@ def crops_of(frames, steps=4, **settings):
     return [crop for step in range(steps) for crop in sampler.batch(step)]
 
 
-@pytest.mark.parametrize("settings", [{}, {"upside_down": 1}, {"motion_blur": 1}, {"noise": 1}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        *({name: 1} for name in ("upside_down", "motion_blur", "noise", "compression")),
+    ],
+)
 def test_boxes_follow_their_pixels_through_augmentation(settings):
     errors = []
     for crop in (crop for crop in crops_of([white_box()], **settings) if len(crop.boxes)):
@@ -35,6 +45,40 @@ def test_boxes_follow_their_pixels_through_augmentation(settings):
         errors.append([x.min(), y.min(), np.ptp(x) + 1, np.ptp(y) + 1] - crop.boxes[0])
     assert len(errors) > 30
     assert np.abs(np.median(errors, axis=0)).max() < 0.5
+
+
+def test_a_rolled_box_bounds_the_ellipse_in_it():
+    image = cv2.ellipse(
+        np.zeros((800, 1216, 3), np.uint8), ((600, 400), (60, 16), 0), (255,) * 3, -1
+    )
+    frame = replace(white_box(), load=image.copy, boxes=np.float32([[570, 392, 61, 17]]))
+    shapes = []
+    for crop in (crop for crop in crops_of([frame], roll=45) if len(crop.boxes)):
+        found = cv2.boundingRect((crop.image[..., 1] > 130).view(np.uint8))
+        if not boxes.at_edge(crop.boxes[0], (256, 256)):
+            assert np.abs(found - crop.boxes[0]).max() < 3
+        shapes.append(found[3] / found[2])
+    assert min(shapes) < 0.3 < 0.6 < max(shapes)
+
+
+def test_a_crop_at_the_pictures_corner_is_mostly_picture():
+    frame = replace(white_box(), boxes=np.float32([[0, 0, 12, 12]]))
+    crops = crops_of([frame])
+    assert max((crop.image[..., 1] > 60).mean() for crop in crops if len(crop.boxes)) < 0.12
+    assert sum(len(crop.boxes) for crop in crops) > 30
+
+
+def test_a_blend_has_both_crops_objects():
+    plain, blended = (crops_of([white_box()], mixup=share) for share in (0, 1))
+    assert all(crop.blended for crop in blended)
+    assert sum(len(b.boxes) == len(a.boxes) + 1 for a, b in zip(plain, blended)) > 40
+
+
+def test_a_turn_of_hue_keeps_greys_grey():
+    turn = augmentation.hue_matrix(2 * np.pi / 3)
+    np.testing.assert_allclose(
+        turn @ [[90, 200], [90, 0], [90, 0]], [[90, 0], [90, 200], [90, 0]], atol=1e-6
+    )
 
 
 def test_foreign_ground_covers_no_object_and_brings_none():

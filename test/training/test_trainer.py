@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import replace
 from itertools import islice
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -107,11 +108,27 @@ def test_two_processes_share_a_run_under_torchrun(dataset, tmp_path):
     assert torch.equal(first[1], second[1])
 
 
-def test_a_run_of_format_1_resumes_and_exports(dataset, tmp_path):
-    shutil.copy(ROOT / "test/released/format1-checkpoint.npz", tmp_path / "checkpoint.npz")
-    assert "after 3 of 6 steps" in succeeds("export", tmp_path, "-o", tmp_path / "m.onnx")
-    assert "Trained 6" in succeeds("train", dataset, "-o", tmp_path, "--steps", 6, *SHORT_OPTIONS)
-    assert Checkpoint.load(tmp_path).recipe["cutout"] == 0
+@pytest.mark.parametrize(("version", "cutout"), [(1, 0), (2, 0.1)])
+def test_a_released_run_resumes_and_exports(dataset, tmp_path, version, cutout):
+    shutil.copy(ROOT / f"test/released/format{version}-checkpoint.npz", tmp_path / "checkpoint.npz")
+    assert "after 3 steps (50%" in succeeds("export", tmp_path, "-o", tmp_path / "m.onnx")
+    assert "Trained 6" in succeeds("train", dataset, "-o", tmp_path)
+    recipe = Checkpoint.load(tmp_path).recipe
+    assert (recipe["cutout"], recipe["positives"], recipe["mixup"]) == (cutout, "four", 0)
+
+
+def test_a_timed_run_follows_the_clock_through_a_restart(frames, tmp_path, monkeypatch):
+    now = [1.0]
+    monkeypatch.setattr("uav_detector.training.trainer.time", Mock(monotonic=lambda: now[0]))
+    settings, shares = replace(SHORT, minutes=1), []
+    for steps in (3, None):
+        trainer = Trainer(frames, settings, CPU, tmp_path)
+        for _ in islice(trainer.run(), steps):
+            shares.append(trainer.done)
+            now[0] += 15
+        trainer.save()
+        now[0] += 1000
+    assert shares == [0, 0.25, 0.5, 0.5, 0.75, 1]
 
 
 def test_held_out_clips_and_masked_sub_classes_are_never_taught(frames, tmp_path):
@@ -164,7 +181,7 @@ def test_an_unreadable_picture_in_a_worker_is_one_line(frames, dataset, tmp_path
     for picture in (copy / "images").iterdir():
         picture.write_text("cut")
     with pytest.raises(UserError, match=r"^\S+ is not a readable picture"):
-        next(trainer._batches())
+        next(trainer._feed.batches([0]))
 
 
 def test_the_stepped_schedule_is_the_papers():
@@ -187,7 +204,7 @@ def test_train_export_enrol_and_detect(dataset, tmp_path):
     model, gallery = tmp_path / "m.onnx", tmp_path / "g"
     (tmp_path / "recipe.yaml").write_text("arch: mmpw-nano\nepochs: 1\npairs: 8\ncrop: 128")
     succeeds("train", dataset, "--recipe", tmp_path / "recipe.yaml", "-o", tmp_path, "--pairs", 2)
-    assert "mmpw-nano after 3 of 3 steps" in succeeds("export", tmp_path, "-o", model)
+    assert "mmpw-nano after 3 steps (100%" in succeeds("export", tmp_path, "-o", model)
     succeeds("gallery", "build", dataset, "-o", gallery, "--model", model)
     found = figures("detect", dataset, "-o", tmp_path, "--model", model, "--gallery", gallery)
     assert found["frames"] == len(records(tmp_path)) == 12

@@ -25,6 +25,6 @@ def export(run: Path, output: Path) -> None:
         checkpoint.averaged_network(), checkpoint.states["cohort"]["embeddings"], output
     )
     click.echo(
-        f"Wrote {output}: {info.architecture} after {checkpoint.step} of "
-        f"{checkpoint.steps} steps, embedder {info.fingerprint}"
+        f"Wrote {output}: {info.architecture} after {checkpoint.step} steps "
+        f"({checkpoint.done:.0%} of the run), embedder {info.fingerprint}"
     )

@@ -9,6 +9,8 @@ import click
 from uav_detector.cli.options import EXISTING, FOLDER, progress, settings_options, typed
 from uav_detector.training.settings import MachineSettings, TrainingSettings
 
+_LENGTHS = ("steps", "epochs", "minutes")  # one on the command line replaces the recipe's
+
 
 @click.command()
 @click.argument("datasets", type=EXISTING, nargs=-1, required=True)
@@ -37,8 +39,8 @@ def train(
 
     given = typed(options)
     written = read_recipe(recipe) if recipe else {}
-    if "steps" in given:
-        written.pop("epochs", None)
+    if given.keys() & set(_LENGTHS):
+        written = {name: value for name, value in written.items() if name not in _LENGTHS}
     settings = TrainingSettings(**{**stored_settings(output), **written, **given})
     frames = [frame for path in datasets for frame in read_dataset(path, "train")]
     masked = resolve_labels(mask, labels_in(frames))
@@ -46,7 +48,7 @@ def train(
         trainer = Trainer(frames, settings, machine, output, masked)
         steps = trainer.run()
         if machine.rank == 0:
-            steps = progress(steps, "Training", trainer.steps - trainer.step)
+            steps = progress(steps, "Training", trainer.steps and trainer.steps - trainer.step)
         for _ in steps:
             pass
     if machine.rank == 0:

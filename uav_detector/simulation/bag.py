@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.data.bag_frames import TRUTH_TOPIC
 from uav_detector.data.bag_writer import BagWriter
+from uav_detector.data.truth import TRUTH_TOPIC
 from uav_detector.messages import common
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import to_compressed_image

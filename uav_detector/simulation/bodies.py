@@ -9,6 +9,7 @@ from uav_detector.perception.labels import subclass_of
 Colour = Tuple[int, int, int]  # BGR
 
 GLASS, TYRE, STEEL, HAIR = (58, 46, 38), (28, 28, 28), (196, 194, 190), (35, 42, 55)
+CANVAS = (150, 128, 104)
 PAINTS: dict[str, Colour] = {
     "white": (236, 236, 234),
     "silver": (168, 166, 162),
@@ -22,6 +23,11 @@ PAINTS: dict[str, Colour] = {
     "brown": (44, 74, 116),
     "pink": (190, 130, 244),
     "purple": (160, 44, 124),
+    "sky": (238, 196, 146),
+    "mint": (176, 226, 150),
+    "cream": (156, 222, 238),
+    "navy": (96, 44, 24),
+    "olive": (40, 104, 100),
 }
 
 
@@ -83,6 +89,17 @@ BODIES: dict[str, list[Part]] = {
         Part(-3.2, 1.2, 2.2, 1.1, 2.7, (0.15, 0.15), sides=(190, 214, 222), roof=(190, 214, 222)),
         _cab(1.2, 2.8, 1.9, 1.1, 1.9),
     ],
+    "artic": [
+        *_chassis(11.0, 2.3, 1.1),
+        Part(-5.5, 2.9, 2.45, 1.1, 3.4, sides=CANVAS, roof=CANVAS),
+        _cab(3.4, 5.4, 2.2, 1.1, 2.7),
+    ],
+    "crane": [
+        *_chassis(8.0, 2.3, 1.1),
+        Part(-3.9, 1.7, 2.2, 1.1, 1.5, sides=TYRE, roof=(74, 72, 70)),
+        Part(-3.6, 1.6, 0.7, 1.5, 2.5),
+        _cab(2.0, 3.9, 2.15, 1.1, 2.3),
+    ],
     "flatbed": [
         *_chassis(7.0, 2.3, 1.1),
         Part(-3.35, 1.3, 2.1, 1.1, 1.15, roof=(84, 124, 158)),
@@ -102,6 +119,25 @@ BODIES: dict[str, list[Part]] = {
 }
 
 
+# Only flights that ask for them have these, so they serve as a class that no shipped model knows.
+AIRFRAMES: dict[str, list[Part]] = {
+    "plane": [
+        Part(-4.0, 3.4, 1.1, 0.6, 1.7, (0.6, 0.2)),
+        Part(-4.0, -3.0, 3.4, 1.3, 1.4),
+        Part(1.7, 2.7, 0.9, 1.6, 2.0, (0.3, 0.1), sides=GLASS, roof=GLASS),
+        Part(0.2, 1.7, 10.5, 1.7, 1.9),
+        Part(-4.0, -2.9, 0.16, 1.7, 2.9, (0.3, 0.02)),
+    ],
+    "glider": [
+        Part(-3.9, 2.6, 0.7, 0.2, 0.9, (0.7, 0.15)),
+        Part(0.0, 0.9, 13.0, 0.8, 0.95),
+        Part(1.0, 2.0, 0.55, 0.9, 1.2, (0.3, 0.1), sides=GLASS, roof=GLASS),
+        Part(-3.9, -3.3, 2.6, 1.6, 1.7),
+    ],
+}
+AIRCRAFT = tuple(f"aircraft/{p}-{body}" for p in ("white", "yellow", "red") for body in AIRFRAMES)
+
+
 def label_for(paint: str, body: str) -> str:
     """Return a label such as `vehicle/white-van`."""
     return f"{'person' if body == 'coat' else 'vehicle'}/{paint}-{body}"
@@ -110,7 +146,7 @@ def label_for(paint: str, body: str) -> str:
 def look_of(label: str) -> tuple[Colour, list[Part]]:
     """Return the paint and the parts that a label names."""
     paint, body = subclass_of(label).split("-")
-    return PAINTS[paint], BODIES[body]
+    return PAINTS[paint], BODIES.get(body) or AIRFRAMES[body]
 
 
 # What a flight's operator enrols. Training never sees the last three.
@@ -139,4 +175,12 @@ TRAINED = tuple(
     if paint not in ("pink", "purple")
     and body not in ("flatbed", "tanker")
     and label_for(paint, body) not in UNTRAINED
+)
+# Fewer looks. The rest teach that a paint's lightness counts, and that a vehicle may have parts.
+BASIC = tuple(
+    label
+    for label in TRAINED
+    if not {"sky", "mint", "cream", "navy", "olive", "artic", "crane"}.intersection(
+        subclass_of(label).split("-")
+    )
 )

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from uav_detector.data.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
-from uav_detector.simulation.bodies import FLEET, STRANGERS, TRAINED
+from uav_detector.simulation.bodies import BASIC, FLEET, STRANGERS, TRAINED
 from uav_detector.simulation.camera import Camera, attitude
 from uav_detector.simulation.render import View, render
 from uav_detector.simulation.settings import FlightSettings
@@ -21,7 +21,7 @@ _SPEED = 6.0  # metres a second, eastwards
 _SWAY_PERIODS = np.array([31, 23, 17, 11, 3])  # seconds
 _STILLS_A_WORLD = 16
 # Mixed into the seed, so that no flight shows a world that training saw.
-_FLIGHTS, _STILLS, _NOISE = 0, 1, 2
+_FLIGHTS, _STILLS, _NOISE, _AIRCRAFT = range(4)
 
 
 def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
@@ -30,6 +30,8 @@ def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
     phases = rng.uniform(0, 2 * np.pi, 5)
     strangers = STRANGERS if settings.strangers else ()
     world = World(rng, _SPEED * settings.duration, FLEET, strangers)
+    if settings.aircraft:
+        world.park_aircraft(np.random.default_rng([_AIRCRAFT, settings.seed]))
     for index in range(settings.frames):
         time = index / settings.rate
         north, up, yaw, tilt, roll = np.sin(phases + 2 * np.pi * time / _SWAY_PERIODS)
@@ -58,11 +60,11 @@ class PoseNoise:
         return Camera(camera.size_wh, camera.position + error[:3], turn * camera.attitude)
 
 
-def training_stills(count: int, seed: int) -> Iterator[LabelledFrame]:
+def training_stills(count: int, seed: int, cast: str = "wide") -> Iterator[LabelledFrame]:
     """Yield views from all sides and heights of worlds that hold only trained sub-classes."""
     for first in range(0, count, _STILLS_A_WORLD):
         rng = np.random.default_rng([_STILLS, seed, first])
-        world = World(rng, 400, TRAINED, crowding=2.2)
+        world = World(rng, 400, {"wide": TRAINED, "basic": BASIC}[cast], crowding=2.2)
         for _ in range(min(_STILLS_A_WORLD, count - first)):
             position = rng.uniform((0, -40, 45), (450, 40, 95))
             camera = Camera((1280, 720), position, attitude(*rng.uniform((0, 5, -3), (360, 40, 3))))

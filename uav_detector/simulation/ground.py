@@ -146,3 +146,7 @@ class Ground:
     def is_car_park(self, column: int, row: int) -> bool:
         """Tell whether the block that many east and north of the origin has parking bays."""
         return _KINDS[self._kinds[row % BLOCKS, column % BLOCKS]] is _car_park
+
+    def is_open(self, column: int, row: int) -> bool:
+        """Tell whether that block is a field or a park."""
+        return _KINDS[self._kinds[row % BLOCKS, column % BLOCKS]] in (_field, _park)

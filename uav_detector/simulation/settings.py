@@ -17,6 +17,7 @@ class FlightSettings(Settings):
     width: int = setting(1280, "Frame width in pixels, at 16:9.", 160, 3840)
     altitude: float = setting(60.0, "Mean height above the ground in metres.", 25, 100)
     strangers: bool = setting(True, "Include the sub-classes that are meant to stay unknown.")
+    aircraft: bool = setting(False, "Park aircraft, which no shipped model knows, in the fields.")
     position_noise: float = setting(
         0.3, "The pose's standard error on each axis, in metres.", 0, 50
     )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_detector.perception.labels import class_of
+from uav_detector.simulation.bodies import AIRCRAFT
 from uav_detector.simulation.ground import BAY_ROWS, BAYS, BLOCK, KERB, VERGE, Ground
 
 _WEST_BLOCKS = 3  # populated behind the origin, so that traffic wraps round out of sight
@@ -71,6 +72,23 @@ class World:
             0, 0.015, (len(places), 3)
         )
         self.labels = np.array([self._cast(place, rng, cast, strangers) for place in places])
+
+    def park_aircraft(self, rng: np.random.Generator) -> None:
+        """Add up to two to each open block."""
+        spots = [
+            (column * BLOCK + along, row * BLOCK + along, 0)
+            for column in range(-_WEST_BLOCKS, self._span // BLOCK - _WEST_BLOCKS)
+            for row in _ROWS
+            for along in (16, 32)
+            if self.ground.is_open(column, row) and rng.random() < 0.7
+        ]
+        count = len(spots)
+        self._start = np.vstack([self._start, spots + rng.uniform(-2, 2, (count, 3)) * (1, 1, 0)])
+        self._speeds = np.append(self._speeds, np.zeros(count))
+        self.headings = np.append(self.headings, rng.uniform(0, 2 * np.pi, count))
+        self.statures = np.append(self.statures, rng.uniform(0.7, 1.1, count))
+        self.shades = np.vstack([self.shades, rng.uniform(0.88, 1.06, (count, 1)).repeat(3, 1)])
+        self.labels = np.append(self.labels, rng.choice(AIRCRAFT, count))
 
     @staticmethod
     def _cast(

@@ -13,7 +13,7 @@ from uav_detector.training.augmentation import covered
 from uav_detector.training.settings import TrainingSettings
 
 _SHAPE_RATIO = 2.3  # by shape, an anchor takes objects whose sides are within this factor
-_BEST_ANCHORS = 2  # by MMPW or IoU, an object takes this many
+_BEST_ANCHORS = {"four": 2, "one": 2, "aligned": 3}  # that an object takes by MMPW or IoU
 _NEIGHBOURS = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
 
 
@@ -35,7 +35,7 @@ def assign(xywh: np.ndarray, side: int, info: ModelInfo, settings: TrainingSetti
     """Assign the objects of a square crop. The arrays run over (object, anchor, cell)."""
     anchors, strides = np.array(info.anchors)[:, None], np.array(info.strides)[:, None, None]
     centre = boxes.centres(xywh)[:, None, None] / strides - 0.5
-    if settings.positives == "four":
+    if settings.positives != "one":
         cells = np.floor(centre).astype(int) + _NEIGHBOURS
         objectness = soft_objectness(centre - cells)
     else:
@@ -56,7 +56,7 @@ def assign(xywh: np.ndarray, side: int, info: ModelInfo, settings: TrainingSetti
         else:
             fit = boxes.iou(truth, placed)
         ranks = np.argsort(-fit.max(axis=2, keepdims=True), axis=1).argsort(axis=1)
-        taken = ranks < _BEST_ANCHORS
+        taken = ranks < _BEST_ANCHORS[settings.positives]
 
     columns = side // strides
     starts = (np.cumsum(columns**2) - columns.ravel() ** 2)[:, None]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,11 @@ def colour_matrix(rng: np.random.Generator) -> np.ndarray:
     """Return a change of saturation and white balance."""
     saturation = rng.uniform(0.65, 1.35)
     return (saturation * np.eye(3) + (1 - saturation) / 3) * rng.uniform(0.92, 1.08, (3, 1))
+
+
+def hue_matrix(angle: float) -> np.ndarray:
+    """Return a turn of the colours about the grey axis, by an angle in radians."""
+    return cv2.Rodrigues(np.full(3, angle / np.sqrt(3)))[0]
 
 
 def expose(image: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -37,7 +44,7 @@ def replace_background(
     spared = covered(
         boxes.from_centres(boxes.centres(occupied), occupied[:, 2:] + 2 * _SPARED), side
     )
-    return np.where((area & ~spared)[..., None], other, image)
+    return cv2.copyTo(other, (area & ~spared).view(np.uint8), image.copy())
 
 
 def add_edge_noise(image: np.ndarray, xywh: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -66,7 +73,7 @@ def cut_out(image: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np
     sizes = rng.integers(*_HOLE_SIDES, (_HOLES, 2))
     holes = np.hstack([rng.integers(0, len(image) - sizes), sizes])
     grey = np.full_like(image, frames.PADDING)
-    return np.where(covered(holes, len(image))[..., None], grey, image), holes
+    return cv2.copyTo(grey, covered(holes, len(image)).view(np.uint8), image.copy()), holes
 
 
 def smear(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -80,18 +87,35 @@ def smear(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def darken(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Imitate dusk: less light, crushed shadows, and the shot noise that comes with them."""
-    light = (image / np.float32(255)) ** rng.uniform(1.2, 1.8) * rng.uniform(0.3, 0.7)
-    grain = np.sqrt(light / rng.uniform(300, 1500)) * rng.standard_normal(image.shape, np.float32)
-    return _pixels(255 * (light + grain))
+    light = np.linspace(0, 1, 256) ** rng.uniform(1.2, 1.8) * rng.uniform(0.3, 0.7)
+    level, spread = (
+        cv2.LUT(image, (255 * table).astype(np.float32))
+        for table in (light, np.sqrt(light / rng.uniform(300, 1500)))
+    )
+    return cv2.add(level, spread * _grain(image, rng), dtype=cv2.CV_8U)
 
 
 def add_noise(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Add Gaussian sensor noise."""
-    return _pixels(image + rng.uniform(2, 9) * rng.standard_normal(image.shape, np.float32))
+    return cv2.addWeighted(image, 1, _grain(image, rng), rng.uniform(2, 9), 0, dtype=cv2.CV_8U)
 
 
-def _pixels(values: np.ndarray) -> np.ndarray:
-    return np.rint(values).clip(0, 255).astype(np.uint8)
+def compress(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Imitate a video link: lose up to half of the resolution, and compress hard."""
+    shrink, quality = rng.uniform(0.5, 1), int(rng.integers(25, 70))
+    size = (round(len(image) * shrink),) * 2
+    _, data = cv2.imencode(".jpg", cv2.resize(image, size), [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return cv2.resize(np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), image.shape[:2])
+
+
+def _grain(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Drawing fresh noise would take longer than all the rest of a crop."""
+    return _normal(2 * image.size)[rng.integers(image.size) :][: image.size].reshape(image.shape)
+
+
+@cache
+def _normal(count: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(count, np.float32)
 
 
 def covered(xywh: np.ndarray, side: int) -> np.ndarray:

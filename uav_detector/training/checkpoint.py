@@ -16,13 +16,17 @@ from uav_detector.perception.engine import ModelInfo
 from uav_detector.storage import read_archive, write_archive
 
 FILE_NAME = "checkpoint.npz"
-FORMAT_VERSION = 2
-# What runs of format 1 did where later ones have a setting.
+FORMAT_VERSION = 3
+# What runs of earlier formats did where later ones have a setting.
 _FORMAT_1_RECIPE = {
     "init": "", "epochs": 0, "weight_decay": 0.05, "schedule": "linear",
     "anchors": "8x16,22x16,38x38,96x80", "assignment": "auto", "positives": "four",
     "box_loss": "mmpw", "mmpw_weight": 0.55, "background_replacement": 0.0, "edge_noise": 0.0,
     "cutout": 0.0, "motion_blur": 0.0, "low_light": 0.0, "noise": 0.0, "upside_down": 0.0,
+}  # fmt: skip
+_FORMAT_2_RECIPE = {
+    "minutes": 0.0, "zoom": 1.7, "roll": 0.0, "recolour": 0.0, "mixup": 0.0, "compression": 0.0,
+    "simulated_cast": "basic",
 }  # fmt: skip
 
 
@@ -33,7 +37,7 @@ class Checkpoint:
     info: ModelInfo
     recipe: dict[str, Any]
     step: int
-    steps: int
+    done: float  # the share of the run
     states: Mapping[str, Mapping[str, Tensor]]
 
     def save(self, path: Path) -> None:
@@ -42,7 +46,7 @@ class Checkpoint:
             "info": asdict(self.info),
             "recipe": self.recipe,
             "step": self.step,
-            "steps": self.steps,
+            "done": self.done,
         }
         arrays = {
             f"{part}:{name}": tensor.cpu().numpy()
@@ -63,8 +67,11 @@ class Checkpoint:
         if header["format_version"] == 1:
             header["recipe"].update(_FORMAT_1_RECIPE)
             header["steps"] = header["recipe"]["steps"]
+        if header["format_version"] <= 2:
+            header["recipe"].update(_FORMAT_2_RECIPE)
+            header["done"] = header["step"] / header["steps"]
         info = parse_info(header["info"], path)
-        return cls(info, header["recipe"], header["step"], header["steps"], states)
+        return cls(info, header["recipe"], header["step"], header["done"], states)
 
     def averaged_network(self) -> Network:
         """Return the moving average of the weights, ready for inference."""

@@ -9,22 +9,22 @@ from torch import Tensor
 
 from uav_detector.networks.embedder import KIND_DIMENSIONS, LOOK_DIMENSIONS
 from uav_detector.networks.network import Network
-from uav_detector.training.crops import Crop, as_images
+from uav_detector.training.batch import Batch
 from uav_detector.training.embedding_loss import sample_objects
 
 _SMALLEST = 16  # input pixels
 _MOST_A_LABEL = 400
 
 
-def sample_cohort(network: Network, batches: Iterable[list[Crop]]) -> dict[str, Tensor]:
+def sample_cohort(network: Network, batches: Iterable[Batch]) -> dict[str, Tensor]:
     """Return the `embeddings` and `labels` of the batches' objects, a bounded number a label."""
     device = next(network.parameters()).device
     embeddings = [torch.empty(0, KIND_DIMENSIONS + LOOK_DIMENSIONS, device=device)]
     labels = [torch.empty(0, dtype=torch.long, device=device)]
     with torch.no_grad():
-        for crops in batches:
-            _, maps = network.eval().trunk(as_images(crops).to(device))
-            objects = sample_objects(network.embedder, maps, crops)
+        for batch in batches:
+            _, maps = network.eval().trunk(batch.images)
+            objects = sample_objects(network.embedder, maps, batch)
             legible = objects.sizes >= _SMALLEST
             embeddings.append(network.embedder(objects.features)[legible])
             labels.append(objects.labels[legible])

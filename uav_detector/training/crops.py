@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-import torch
 
 from uav_detector.data.labelled import LabelledFrame, labels_in
 from uav_detector.perception import boxes, frames
@@ -16,8 +15,9 @@ from uav_detector.training import augmentation
 from uav_detector.training.settings import TrainingSettings
 
 _ON_OBJECT_SHARE = 0.85
-_ZOOM = 1.45  # crops are scaled by up to this, either way
+_STRETCH = 1.1  # of each side, either way
 _LEAST_VISIBLE = 0.45
+_MOST_PADDING = 0.05  # of a crop's side lies beyond the picture, where that is large enough
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,13 @@ class Crop:
     labels: np.ndarray  # indices into `CropSampler.labels`
     looks: np.ndarray  # equal for two views of one object, and for rendered ones of one sub-class
     ignored: np.ndarray
+    blended: bool = False  # with another, so that its objects' looks are not their own
 
     def keeping(self, kept: np.ndarray) -> Crop:
         """Turn the objects outside a mask into ignored regions."""
         ignored = np.concatenate([self.ignored, self.boxes[~kept]])
         parts = (self.boxes[kept], self.labels[kept], self.looks[kept])
-        return Crop(self.image, *parts, ignored[boxes.areas(ignored) > 0])
-
-
-def as_images(crops: Sequence[Crop]) -> torch.Tensor:
-    """Return the crops as the trunk takes them."""
-    return torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2).float()
+        return Crop(self.image, *parts, ignored[boxes.areas(ignored) > 0], self.blended)
 
 
 class CropSampler:
@@ -60,6 +56,7 @@ class CropSampler:
         self._settings = settings
         self.labels = labels_in(self._frames)
         counts = Counter(label for frame in self._frames for label in frame.labels)
+        self._numbers = [np.searchsorted(self.labels, frame.labels) for frame in self._frames]
         self._weights = [
             np.array([counts[label] ** -0.5 for label in frame.labels]) for frame in self._frames
         ]
@@ -90,56 +87,69 @@ class CropSampler:
         spoiling = np.random.SeedSequence([self._settings.seed, step, part, 1])
         crops = []
         for index in rng.choice(len(self._frames), self._settings.pairs // parts, p=self._odds):
-            image, factors = self._picture(int(index))
-            weights = self._weights[index]
-            if weights.size and rng.random() < _ON_OBJECT_SHARE:
-                chosen = rng.choice(len(weights), p=weights / weights.sum())
-                place = boxes.centres(self._frames[index].boxes[chosen] * factors)
-            else:
-                place = rng.uniform((0, 0), frames.size_of(image))
-            # A pair shares its colours, so that the embedding learns to keep them.
+            place = self._place(int(index), rng)
+            # A pair shares its colours, so that the embedding learns to keep them. Rendered
+            # sub-classes are named by their paint, and keep their hue.
             colours = augmentation.colour_matrix(rng)
+            if rng.random() < self._settings.recolour and index < self._real:
+                colours = colours @ augmentation.hue_matrix(rng.uniform(0, 2 * np.pi))
             for _ in range(2):
+                own = np.random.default_rng(spoiling.spawn(1)[0])
                 crop = self._cut(int(index), place, rng)
                 crop = replace(crop, image=augmentation.expose(crop.image, colours, rng))
-                crops.append(self._spoil(crop, np.random.default_rng(spoiling.spawn(1)[0])))
+                crops.append(self._spoil(crop, own))
         return crops
 
-    def _cut(self, index: int, place: np.ndarray, rng: np.random.Generator) -> Crop:
-        frame, side = self._frames[index], self._settings.crop
+    def _place(self, index: int, rng: np.random.Generator) -> np.ndarray:
         image, factors = self._picture(index)
-        gain = _ZOOM ** rng.uniform(-1, 1) * 1.08 ** rng.uniform(-1, 1, 2)
-        gain[0] *= rng.choice((-1, 1))
-        if self._settings.upside_down and rng.random() < self._settings.upside_down:
-            gain[1] *= -1
-        shift = side * rng.uniform(0.15, 0.85, 2) - gain * place
+        weights = self._weights[index]
+        if weights.size and rng.random() < _ON_OBJECT_SHARE:
+            chosen = rng.choice(len(weights), p=weights / weights.sum())
+            return boxes.centres(self._frames[index].boxes[chosen] * factors)
+        return rng.uniform((0, 0), frames.size_of(image))
+
+    def _cut(self, index: int, place: np.ndarray, rng: np.random.Generator) -> Crop:
+        frame, settings, side = self._frames[index], self._settings, self._settings.crop
+        image, factors = self._picture(index)
+        gain = settings.zoom ** rng.triangular(-1, 0, 1) * _STRETCH ** rng.uniform(-1, 1, 2)
+        gain *= np.where(rng.random(2) < (0.5, settings.upside_down), -1, 1)
+        roll = np.radians(settings.roll) * rng.triangular(-1, 0, 1)
+        linear = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]]) * gain
+        middle = place + side * rng.uniform(-0.35, 0.35, 2) / gain
+        half = np.divide(frames.size_of(image), 2)
+        leeway = (half - side * (0.5 - _MOST_PADDING) / abs(gain)).clip(0)
+        shift = side / 2 - linear @ middle.clip(half - leeway, half + leeway)
         # OpenCV puts whole coordinates at the centres of pixels, boxes at their edges.
-        warp = np.column_stack([np.diag(gain), shift + (gain - 1) / 2])
+        warp = np.column_stack([linear, shift + (linear.sum(axis=1) - 1) / 2])
         pixels = cv2.warpAffine(image, warp, (side, side), borderValue=(frames.PADDING,) * 3)
 
-        def move(xywh: np.ndarray) -> np.ndarray:
+        def move(xywh: np.ndarray, power: int) -> np.ndarray:
+            """Bound what a box holds: an ellipse with a `power` of 2, the whole of it with 1."""
             scaled = xywh * factors
-            return boxes.from_centres(
-                boxes.centres(scaled) * gain + shift, scaled[:, 2:] * abs(gain)
-            )
+            size = (scaled[:, 2:] ** power @ abs(linear.T) ** power) ** (1 / power)
+            return boxes.from_centres(boxes.centres(scaled) @ linear.T + shift, size)
 
-        whole = move(frame.boxes)
+        whole = move(frame.boxes, 2)
         cut = boxes.clip(whole, (side, side))
-        labels = np.searchsorted(self.labels, frame.labels)
+        labels = self._numbers[index]
         own = -1 - index - np.arange(len(labels)) * len(self._frames)
         return Crop(
             image=pixels,
             boxes=cut.astype(np.float32),
             labels=labels,
             looks=own if index < self._real else labels,
-            ignored=boxes.clip(move(frame.ignored), (side, side)),
+            ignored=boxes.clip(move(frame.ignored, 1), (side, side)),
         ).keeping(
             (boxes.areas(cut) >= _LEAST_VISIBLE * boxes.areas(whole)) & (cut[:, 2:] >= 2).all(1)
         )
 
     def _spoil(self, crop: Crop, rng: np.random.Generator) -> Crop:
         settings, image = self._settings, crop.image
-        chances = iter(rng.random(6))
+        chances = iter(rng.random(8))
+        if next(chances) < settings.mixup:
+            index = int(rng.choice(len(self._frames), p=self._odds))
+            crop = _blend(crop, self._cut(index, self._place(index, rng), rng), rng.beta(32, 32))
+            image = crop.image
         if next(chances) < settings.background_replacement:
             index = int(rng.integers(self._real))
             place = rng.uniform((0, 0), frames.size_of(self._picture(index)[0]))
@@ -156,7 +166,15 @@ class CropSampler:
             (settings.motion_blur, augmentation.smear),
             (settings.low_light, augmentation.darken),
             (settings.noise, augmentation.add_noise),
+            (settings.compression, augmentation.compress),
         ):
             if next(chances) < share:
                 image = change(image, rng)
         return replace(crop, image=image)
+
+
+def _blend(a: Crop, b: Crop, share: float) -> Crop:
+    image = cv2.addWeighted(a.image, share, b.image, 1 - share, 0)
+    parts = zip(*((crop.boxes, crop.labels, crop.looks, crop.ignored) for crop in (a, b)))
+    xywh, labels, looks, ignored = map(np.concatenate, parts)
+    return Crop(image, xywh, labels, looks, ignored, blended=True)

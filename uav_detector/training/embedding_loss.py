@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uav_detector.networks.embedder import KIND_DIMENSIONS, Embedder, join
-from uav_detector.perception import boxes
-from uav_detector.training.crops import Crop
+from uav_detector.training.batch import Batch
 
 # The paper's 10 and 2 are for raw features; unit vectors are at most 2 apart.
 ROUGH_MARGIN, FINE_MARGIN = 0.4, 0.2
 _TRIPLETS = 8  # drawn for each object
-_OBJECTS_A_CROP = 32
 _BOX_NOISE = 0.06  # of the box's size: about the detector's own error
 _LEGIBLE_SIZE = 26.0  # input pixels
 _BALANCE = 0.5  # 0 weighs each object equally, 1 each sub-class
@@ -30,13 +27,12 @@ _WEIGHTS = {"light": (1.0, 0.4, 0.15), "full": (0.5, 1.5, 0.3)}  # triplets, kin
 def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) -> Tensor:
     """Eq. 4 of the ADCSP paper over random triplets. All three tensors are (N, N)."""
     usable = same.any(1) & other.any(1)
-    if not usable.any():
-        return distances.sum() * 0
     near, far = (
-        distances[usable].gather(1, torch.multinomial(pairs[usable].float(), _TRIPLETS, True))
+        distances.gather(1, torch.multinomial((pairs | ~usable[:, None]).float(), _TRIPLETS, True))
         for pairs in (same, other)
     )
-    return (near[:, :, None] - far[:, None] + margin).clamp(min=0).mean()
+    each = (near[:, :, None] - far[:, None] + margin).clamp(min=0).mean((1, 2))
+    return (each * usable).sum() / usable.sum().clamp(min=1)
 
 
 class EmbeddingLoss(nn.Module):
@@ -46,10 +42,12 @@ class EmbeddingLoss(nn.Module):
     """
 
     counts: Tensor
+    classes: Tensor
 
     def __init__(self, class_of_label: np.ndarray, recipe: str) -> None:
         super().__init__()
-        self._class_of_label, self._recipe = class_of_label, recipe
+        self._recipe = recipe
+        self.register_buffer("classes", torch.tensor(class_of_label), persistent=False)
         self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), KIND_DIMENSIONS))
         self.register_buffer("counts", torch.ones(len(class_of_label)))
 
@@ -60,10 +58,8 @@ class EmbeddingLoss(nn.Module):
                 mean = embeddings[labels == label, :KIND_DIMENSIONS].mean(0)
                 self.proxies[label] = functional.normalize(mean, dim=0)
 
-    def forward(
-        self, embedder: Embedder, maps: list[Tensor], crops: Sequence[Crop]
-    ) -> dict[str, Tensor]:
-        objects = sample_objects(embedder, maps, crops)
+    def forward(self, embedder: Embedder, maps: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        objects = sample_objects(embedder, maps, batch)
         if len(objects.labels) < 2:
             return {}
         kind, look = embedder.parts(objects.features)
@@ -88,7 +84,7 @@ class EmbeddingLoss(nn.Module):
 
     def _triplets(self, embeddings: Tensor, labels: Tensor) -> dict[str, Tensor]:
         distances = (2 - 2 * embeddings @ embeddings.T).clamp(min=1e-6).sqrt()
-        classes = torch.as_tensor(self._class_of_label, device=labels.device)[labels]
+        classes = self.classes[labels]
         same_class, same_label = _same(classes), _same(labels)
         return {
             "rough": triplet_loss(distances, same_class, classes[:, None] != classes, ROUGH_MARGIN),
@@ -118,23 +114,12 @@ class Objects(NamedTuple):
     sizes: Tensor
 
 
-def sample_objects(embedder: Embedder, maps: list[Tensor], crops: Sequence[Crop]) -> Objects:
-    """Sample each crop's largest objects, through boxes about as loose as the detector's."""
-    device = maps[0].device
-    xywh = torch.ones(len(crops), _OBJECTS_A_CROP, 4)
-    used = torch.zeros(xywh.shape[:2], dtype=torch.bool)
-    labels, looks = [], []
-    for index, crop in enumerate(crops):
-        largest = np.argsort(-boxes.areas(crop.boxes))[:_OBJECTS_A_CROP]
-        xywh[index, : len(largest)] = torch.from_numpy(crop.boxes[largest])
-        used[index, : len(largest)] = True
-        labels.append(crop.labels[largest])
-        looks.append(crop.looks[largest])
-    xywh += (_BOX_NOISE * torch.randn_like(xywh)) * xywh[..., 2:].repeat(1, 1, 2)
-    side = torch.tensor(float(len(crops[0].image)), device=device)
+def sample_objects(embedder: Embedder, maps: list[Tensor], batch: Batch) -> Objects:
+    """Sample the batch's objects, through boxes about as loose as the detector's."""
+    xywh = batch.boxes
+    xywh = xywh + _BOX_NOISE * torch.randn_like(xywh) * xywh[..., 2:].repeat(1, 1, 2)
+    features = embedder.sample(maps, xywh, xywh.new_full((), batch.pixels.shape[1]))
+    sizes = xywh.flatten(0, 1)[batch.slots, 2:].prod(1).sqrt()
     return Objects(
-        embedder.sample(maps, xywh.to(device), side)[used],
-        torch.as_tensor(np.concatenate(labels), device=device),
-        torch.as_tensor(np.concatenate(looks), device=device),
-        xywh[used][:, 2:].prod(1).sqrt().to(device),
+        features.flatten(0, 1).index_select(0, batch.slots), batch.labels, batch.looks, sizes
     )

@@ -23,15 +23,21 @@ class Machine:
     precision: torch.dtype
     workers: int
     cache_bytes: int  # for each process that cuts crops
+    compiles: bool = False
     rank: int = 0
     processes: int = 1
 
     def agree(self, value: int) -> bool:
         """Tell whether every process has this value."""
-        extremes = torch.tensor([value, -value], device=self.device)
-        if self.processes > 1:
-            distributed.all_reduce(extremes, distributed.ReduceOp.MAX)
-        return int(extremes.sum()) == 0
+        return self.largest(value) == -self.largest(-value)
+
+    def largest(self, value: float) -> float:
+        """Return the largest of the processes' values."""
+        if self.processes == 1:
+            return value
+        shared = torch.tensor(value, dtype=torch.float64, device=self.device)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.item()
 
 
 @contextmanager
@@ -41,11 +47,13 @@ def open_machine(settings: MachineSettings) -> Iterator[Machine]:
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(device)
+        torch.backends.cudnn.benchmark = True
         cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
         workers = min(_MOST_WORKERS, max(cores - 1, 0))
     workers = workers if settings.workers < 0 else settings.workers
     name = _native_precision(device) if settings.precision == "auto" else settings.precision
-    parts = (device, getattr(torch, name), workers, settings.cache_mb * 10**6 // max(workers, 1))
+    cache_bytes = settings.cache_mb * 10**6 // max(workers, 1)
+    parts = (device, getattr(torch, name), workers, cache_bytes, settings.compile)
     if not distributed.is_torchelastic_launched():
         yield Machine(*parts)
         return

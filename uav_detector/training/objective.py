@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from uav_detector.networks.network import Network
-from uav_detector.perception.labels import class_of
-from uav_detector.training.crops import Crop, as_images
+from uav_detector.training.batch import Batch
 from uav_detector.training.detection_loss import detection_loss
 from uav_detector.training.embedding_loss import EmbeddingLoss
 from uav_detector.training.settings import TrainingSettings
@@ -22,21 +19,19 @@ class Objective(nn.Module):
     def __init__(
         self,
         network: Network,
-        labels: Sequence[str],
+        class_of_label: np.ndarray,
         settings: TrainingSettings,
         precision: torch.dtype,
     ) -> None:
         super().__init__()
         self.network, self._settings, self._precision = network, settings, precision
-        self._class_of_label = np.array([network.info.classes.index(class_of(n)) for n in labels])
-        self.embedding_loss = EmbeddingLoss(self._class_of_label, settings.embedding)
+        self.embedding_loss = EmbeddingLoss(class_of_label, settings.embedding)
 
-    def forward(self, crops: Sequence[Crop]) -> dict[str, Tensor]:
-        network, device = self.network, self.embedding_loss.proxies.device
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        network, device = self.network, batch.pixels.device
         with torch.autocast(device.type, self._precision, self._precision != torch.float32):
-            heads, maps = network.trunk(as_images(crops).to(device))
-        table = network.table(heads)
+            heads, maps = network.trunk(batch.images)
         return {
-            **detection_loss(table, crops, self._class_of_label, network.info, self._settings),
-            **self.embedding_loss(network.embedder, maps, crops),
+            **detection_loss(network.table(heads), batch, network.info, self._settings),
+            **self.embedding_loss(network.embedder, maps, batch),
         }

@@ -20,10 +20,14 @@ class TrainingSettings(Settings):
     init: str = setting("", "A model, by file or shipped name, to go on from; it sets the network.")
     steps: int = setting(18000, "Optimiser steps.", 1, 10**8)
     epochs: int = setting(0, "In place of steps: crops to cut for each picture.", 0, 10**5)
+    minutes: float = setting(0.0, "In place of both: a time that the run is fitted to.", 0, 10**6)
     pairs: int = setting(8, "Places in a batch; each is cut out twice, differently.", 1, 1024)
     crop: int = setting(256, "Side of a training crop in pixels, a multiple of 32.", 64, 2048)
     long_side: int = setting(1216, "What a frame's longer side is scaled to.", 64, 8192)
     simulated_share: float = setting(0.1, "Share of crops from rendered frames.", 0, 0.9)
+    simulated_cast: str = setting(
+        "wide", "How many paints and bodies those show.", choices=("wide", "basic")
+    )
     seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
 
     learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)
@@ -41,7 +45,9 @@ class TrainingSettings(Settings):
         choices=("auto", "mmpw", "iou", "shape"),
     )
     positives: str = setting(
-        "four", "Four cells with soft objectness, or the nearest one.", choices=("four", "one")
+        "four",
+        "Four cells with soft objectness; those, weighed by how well they answer; or the nearest.",
+        choices=("four", "aligned", "one"),
     )
     box_loss: str = setting("mmpw", "The measure in the box loss.", choices=("mmpw", "iou"))
     mmpw_weight: float = setting(WASSERSTEIN_WEIGHT, "Share of MMPW's Wasserstein term.", 0, 1)
@@ -51,12 +57,17 @@ class TrainingSettings(Settings):
         choices=("light", "full", "triplet"),
     )
 
+    zoom: float = setting(1.7, "Crops are scaled by up to this, either way.", 1, 8)
+    roll: float = setting(0.0, "Crops are turned by up to this many degrees.", 0, 45)
+    recolour: float = setting(0.0, "Share of crops with any other hue.", 0, 1)
+    mixup: float = setting(0.0, "Share of crops that are blended with another.", 0, 1)
     background_replacement: float = setting(0.2, "Share of crops with foreign ground.", 0, 1)
     edge_noise: float = setting(0.2, "Share of crops with noise along the boxes' edges.", 0, 1)
     cutout: float = setting(0.1, "Share of crops with grey holes.", 0, 1)
     motion_blur: float = setting(0.1, "Share of crops that are smeared.", 0, 1)
     low_light: float = setting(0.1, "Share of crops that are darkened.", 0, 1)
     noise: float = setting(0.1, "Share of crops with sensor noise.", 0, 1)
+    compression: float = setting(0.0, "Share of crops as a video link leaves them.", 0, 1)
     upside_down: float = setting(
         0.0, "Share of crops flipped top to bottom, for nadir views.", 0, 1
     )
@@ -74,4 +85,5 @@ class MachineSettings(Settings):
     workers: int = setting(
         -1, "Processes that cut crops; -1 for none on a CPU and up to 8 for a GPU.", -1, 256
     )
+    compile: bool = setting(False, "Compile the network first, which pays in long runs on a GPU.")
     cache_mb: int = setting(2000, "Megabytes of decoded pictures that a process keeps.", 0, 10**6)
