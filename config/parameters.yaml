@@ -7,6 +7,8 @@
     model: ""
     # auto, tensorrt or onnxruntime. auto takes TensorRT where it is installed.
     engine: auto
+    # On the CPU, run in 8-bit integers if the model is calibrated for that, as the shipped ones are.
+    int8: true
 
     # --- detector_node ---
     # Candidates below this score are dropped. Lower finds more objects and more false ones. (live)

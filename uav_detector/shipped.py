@@ -35,8 +35,14 @@ def model_path(given: str) -> Path:
 
 
 def gallery_path(given: str) -> Path:
-    """Return the gallery that a setting names; empty means the shipped one."""
+    """Return the gallery that a setting names; empty means the default model's."""
     return Path(given).expanduser() if given else _default(".gallery")
+
+
+def shipped_galleries() -> list[Path]:
+    """Return the gallery of each shipped model, the default one's first."""
+    paths = sorted(shipped_file("models").glob("*.gallery"))
+    return sorted(paths, key=lambda path: path.stem != DEFAULT_MODEL)
 
 
 def _default(suffix: str) -> Path:

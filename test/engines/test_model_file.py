@@ -40,6 +40,18 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
         read_model(tmp_path / "m.onnx")
 
 
+@pytest.mark.parametrize(
+    "damage", [{"ranges": {"a": [2, 1]}}, {"ranges": [1]}, {"reference": [[[1]]] * 4}], ids=str
+)
+def test_damaged_measurements_are_refused(tmp_path, damage):
+    model = onnx.load_model_from_string(SHIPPED.content)
+    metadata = {**json.loads(model.metadata_props[0].value), **damage}
+    onnx.helper.set_model_props(model, {"uav_detector": json.dumps(metadata)})
+    onnx.save(model, str(tmp_path / "m.onnx"))
+    with pytest.raises(UserError, match="damaged model metadata"):
+        read_model(tmp_path / "m.onnx")
+
+
 @given(st.sampled_from(sorted(asdict(SHIPPED.info))), json_values)
 def test_any_metadata_is_usable_or_refused(key, value):
     try:

@@ -7,10 +7,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support.fake_cuda import FakeCuda
 from support.fake_tensorrt import FakeTensorRt
 from support.running import tensorrt_check
 
+from uav_detector.cli.doctor import software
+from uav_detector.cli.main import commands
+from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.choice import open_engine
 from uav_detector.errors import EngineError
 from uav_detector.perception import boxes
@@ -41,7 +45,8 @@ def run_once(size=SMALL):
 
 
 @every_version
-def test_it_is_the_default_and_agrees_with_onnx_runtime_from_another_thread(trt, engine, view):
+def test_it_is_the_default_and_agrees_with_onnx_runtime_from_another_thread(trt, view):
+    engine = open_engine(ModelSettings(engine="onnxruntime", int8=False))
     on_gpu = open_engine(ModelSettings())
     assert on_gpu.name == f"TensorRT {trt.__version__} (FP16, Xavier)"
     with ThreadPoolExecutor() as pool:
@@ -71,6 +76,12 @@ def test_only_the_trunk_runs_in_half_precision(trt):
     assert precisions("TopK", "GridSample", "Exp", "ReduceSum", "Sqrt") == {"FLOAT"}
 
 
+def test_the_cameras_motion_is_measured_while_the_gpu_runs(trt, view):
+    detector = Detector(open_engine(ModelSettings()), DetectorSettings(long_side=320))
+    _, found = (detector(np.roll(view.image, shift, 1), moving=True) for shift in (0, 40))
+    assert found.frame.motions[0] @ (600, 300, 1) == pytest.approx((640, 300, 1), abs=2)
+
+
 def test_an_engine_is_built_once_for_each_size_version_and_gpu(trt):
     run_once()
     run_once()
@@ -91,6 +102,43 @@ def test_a_cut_or_refused_engine_is_rebuilt(trt, tmp_path):
     trt.failing = "load"
     run_once()
     assert len(trt.builds) == 3
+
+
+@every_version
+def test_a_build_starts_from_the_timings_of_earlier_ones_unless_they_are_refused(trt):
+    run_once()
+    run_once((64, 64))
+    CacheEntry("timings", trt.__version__, ("Xavier", (7, 2))).write(b"another driver's")
+    run_once((32, 64))
+    assert [config.timings.content for _, config in trt.builds] == [b"t", b"tt", b"t"]
+
+
+def test_engine_build_verifies_and_doctor_then_finds_it(trt):
+    def examined():
+        return software.engine(ModelSettings(), DetectorSettings(long_side=640), (1920, 1080))
+
+    assert "engine build --camera 1920x1080" in examined().remedy
+    output = CliRunner().invoke(commands, ["engine", "build", "--long-side", "640"]).output
+    assert "640x384 engine is ready. It differs from the reference outputs: boxes by 0." in output
+    assert examined().state == "ok"
+    assert len(trt.builds) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("offsets", lambda value: value + 0.3),
+        ("logits", lambda value: value - 1),
+        ("embeddings", lambda value: np.roll(value, 1, axis=1)),
+        ("embeddings", lambda value: value * np.nan),
+        ("cells", np.zeros_like),
+    ],
+)
+def test_an_engine_that_disagrees_is_refused_and_not_kept(trt, tmp_path, name, change):
+    trt.spoil = lambda output, value: change(value) if output == name else value
+    with pytest.raises(EngineError, match="is refused: it differs"):
+        run_once((512, 320))
+    assert not list(tmp_path.rglob("*.engine"))
 
 
 def test_in_flight_another_shape_is_fitted_into_the_first_engine(trt):

@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import detections
 
+from uav_detector.data.pictures import read_picture
 from uav_detector.errors import EngineError, UserError
 from uav_detector.perception import boxes, frames, tiling
 from uav_detector.perception.detector import Detector
 from uav_detector.perception.nms import suppress
 from uav_detector.perception.settings import DetectorSettings, NmsSettings
+from uav_detector.shipped import shipped_file
 
 
 @given(st.tuples(st.integers(1, 9000), st.integers(1, 9000)), st.integers(32, 2000))
@@ -87,6 +89,7 @@ def test_a_blank_frame_has_no_candidates(engine, shape):
 class Altered:
     def __init__(self, engine, field, value):
         self.info, self.name, self.prepare = engine.info, engine.name, engine.prepare
+        self.on_gpu = False
         self.run = lambda *inputs: self._alter(engine.run(*inputs), field, value)
 
     def _alter(self, outputs, field, value):
@@ -102,7 +105,8 @@ def test_a_nan_embedding_is_a_fault(engine, view):
 def test_a_full_top_k_is_reported(engine, view, caplog):
     Detector(engine, DetectorSettings())(view.image)
     assert "candidate slots" not in caplog.text
-    Detector(Altered(engine, "logits", 5), DetectorSettings())(view.image)
+    crowd = frames.repeated(read_picture(shipped_file("models/reference.png")), (3600, 2400))
+    Detector(engine, DetectorSettings(0.01, long_side=2432))(crowd)
     assert "filled all 3000 candidate slots" in caplog.text
 
 

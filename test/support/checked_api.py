@@ -3,7 +3,14 @@
 import enum
 import re
 
-_BUILT_IN = {"int": int, "SupportsInt": int, "str": str, "buffer": bytes, "Buffer": bytes}
+_BUILT_IN = {
+    "bool": bool,
+    "int": int,
+    "SupportsInt": int,
+    "str": str,
+    "buffer": bytes,
+    "Buffer": bytes,
+}
 
 
 class Checked:

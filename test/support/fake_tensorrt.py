@@ -18,6 +18,7 @@ class FakeTensorRt:
     def __init__(self, api, cuda):
         self.__version__, self.__spec__ = api["version"], ModuleSpec("tensorrt", None)
         self.cuda, self.failing, self.builds = cuda, None, []
+        self.spoil = lambda name, value: value
         classes = api["classes"]
         for name in ("BuilderFlag", "DataType", "MemoryPoolType", "NetworkDefinitionCreationFlag"):
             setattr(self, name, real_enum(name, classes))
@@ -53,12 +54,29 @@ class Builder:
         if self.trt.fails("build", self.logger):
             return None
         self.trt.builds.append((network, config))
+        config.timings.content += b"t"
         return memoryview(network.model.SerializeToString())
+
+
+@dataclass
+class ITimingCache:
+    content: bytes
+
+    def serialize(self):
+        return memoryview(self.content)
 
 
 @dataclass
 class IBuilderConfig:
     flags: set = field(default_factory=set)
+    timings: object = None
+
+    def create_timing_cache(self, content):
+        return ITimingCache(content)
+
+    def set_timing_cache(self, timings, ignore_mismatch):
+        self.timings = timings
+        return not timings.content.strip(b"t")
 
     def set_memory_pool_limit(self, pool, size):
         assert size > 0
@@ -188,4 +206,4 @@ class IExecutionContext:
     def _compute(self):
         feeds = {name: self.arrays[name] for name in self.engine.inputs}
         for name, value in zip(self.engine.outputs, self.engine.session.run(None, feeds)):
-            self.arrays[name][:] = value
+            self.arrays[name][:] = self.trt.spoil(name, value)

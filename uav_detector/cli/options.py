@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -26,6 +27,22 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 topic_option = click.option("--topic", help="A bag's camera topic, where it has several.")
+model_option = click.option("--model", default="", help="A model file, or a shipped model's name.")
+
+
+def _frame_size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    if not (size := re.fullmatch("([1-9][0-9]{1,3})[xX]([1-9][0-9]{1,3})", text)):
+        raise click.BadParameter("give a width and a height, such as 1920x1080.")
+    return int(size[1]), int(size[2])
+
+
+camera_option = click.option(
+    "--camera",
+    default="1920x1080",
+    show_default=True,
+    callback=_frame_size,
+    help="The width and height of the camera's frames.",
+)
 
 
 def settings_options(

@@ -1,4 +1,4 @@
-"""Built engines on disk."""
+"""Built engines, and the timings behind them, on disk."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ _DIGEST_BYTES = 32
 
 
 class CacheEntry:
-    """The place of one engine. `key` must hold everything that the engine depends on."""
+    """The place of one file. `key` must hold everything that it depends on."""
 
-    def __init__(self, *key: object) -> None:
+    def __init__(self, kind: str, *key: object) -> None:
         name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        self.path = user_folder("cache") / f"{name}.engine"
+        self.path = user_folder("cache") / f"{name}.{kind}"
 
     def read(self) -> bytes | None:
-        """Return the engine, unless it is missing or damaged."""
+        """Return the content, unless it is missing or damaged."""
         stored = self.path.read_bytes() if self.path.is_file() else b""
         digest, plan = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         return plan if hashlib.sha256(plan).digest() == digest else None
 
     def write(self, plan: bytes) -> None:
-        """Store the engine atomically."""
+        """Store the content atomically."""
         with replacing(self.path) as scratch:
             scratch.write_bytes(hashlib.sha256(plan).digest() + plan)

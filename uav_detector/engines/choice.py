@@ -33,7 +33,7 @@ def open_engine(settings: ModelSettings, one_size: bool = False) -> Engine:
         else:
             from uav_detector.engines.onnx_engine import OnnxEngine
 
-            engine = OnnxEngine(model)
+            engine = OnnxEngine(model, settings.int8)
     except (ImportError, OSError) as error:
         needs = "TensorRT and pycuda" if name == "tensorrt" else "onnxruntime"
         raise EngineError(

@@ -1,4 +1,4 @@
-"""Rewriting the exported graph for TensorRT."""
+"""Rewriting the exported graph for a runtime."""
 
 from __future__ import annotations
 
@@ -7,6 +7,42 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from uav_detector.engines.model_file import IMAGE
+from uav_detector.perception.engine import SPARE_ROWS
+
+FLOOR = "floor"  # the input that `with_floor` adds
+
+
+def constants(graph: onnx.GraphProto) -> dict[str, np.ndarray]:
+    """Return the tensors whose values the file holds."""
+    values = {weight.name: numpy_helper.to_array(weight) for weight in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Constant":
+            values[node.output[0]] = numpy_helper.to_array(node.attribute[0].t)
+        elif node.op_type == "Identity" and node.input[0] in values:  # equal ones are stored once
+            values[node.output[0]] = values[node.input[0]]
+    return values
+
+
+def with_floor(model: onnx.ModelProto) -> None:
+    """Make K follow the frame, in place: on a CPU, embedding empty rows is a fifth of the work."""
+    graph = model.graph
+    place, top = next((i, node) for i, node in enumerate(graph.node) if node.op_type == "TopK")
+    graph.input.append(helper.make_tensor_value_info(FLOOR, TensorProto.FLOAT, []))
+    graph.initializer.append(numpy_helper.from_array(np.array(SPARE_ROWS, np.int64), "floor:spare"))
+    counting = [
+        helper.make_node("Sigmoid", top.input[:1], ["floor:objectness"]),
+        helper.make_node("GreaterOrEqual", ["floor:objectness", FLOOR], ["floor:passes"]),
+        helper.make_node("Cast", ["floor:passes"], ["floor:ones"], to=TensorProto.INT64),
+        helper.make_node("ReduceSum", ["floor:ones"], ["floor:count"]),
+        helper.make_node("Add", ["floor:count", "floor:spare"], ["floor:wanted"]),
+        helper.make_node("Min", ["floor:wanted", top.input[1]], ["floor:k"]),
+    ]
+    top.input[1] = "floor:k"
+    for node in reversed(counting):
+        graph.node.insert(place, node)
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
+    del graph.value_info[:]
 
 
 def runs_in_half(name: str) -> bool:

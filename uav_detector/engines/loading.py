@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.model_file import read_model
 from uav_detector.errors import UserError
@@ -16,8 +18,8 @@ from uav_detector.perception.examples import Examples
 from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.patches import Patch, embed_patches
 from uav_detector.perception.settings import ClassifierSettings, ModelSettings
-from uav_detector.shipped import gallery_path, model_path
-from uav_detector.storage import locked
+from uav_detector.shipped import gallery_path, model_path, shipped_galleries
+from uav_detector.storage import locked, user_folder
 
 _log = logging.getLogger(__name__)
 
@@ -27,33 +29,80 @@ def model_info(model: ModelSettings) -> ModelInfo:
     return read_model(model_path(model.model)).info
 
 
+def chosen_gallery(settings: ClassifierSettings, model: ModelSettings) -> Path:
+    """Return the gallery that the settings name or, without one, that which ships for the model."""
+    shipped = None if settings.gallery else _shipped_for(model_info(model).fingerprint)
+    return shipped or gallery_path(settings.gallery)
+
+
+def flight_galleries(settings: ClassifierSettings, model: ModelSettings) -> tuple[Path, Path]:
+    """Return the gallery that a flight starts with, and that which its names go into.
+
+    A shipped gallery is never changed, so with one they go into a copy.
+    """
+    chosen = chosen_gallery(settings, model)
+    own = chosen if settings.gallery else user_folder("data") / "named.gallery"
+    return own if own.exists() else chosen, own
+
+
+def _shipped_for(fingerprint: str) -> Path | None:
+    paths = shipped_galleries()
+    return next((path for path in paths if Gallery.load(path).fingerprint == fingerprint), None)
+
+
 def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Classifier:
     """Load the gallery for the model."""
-    info, path = model_info(model), gallery_path(settings.gallery)
+    info, path = model_info(model), chosen_gallery(settings, model)
     gallery = Gallery.load(path)
     if gallery.fingerprint != info.fingerprint:
         gallery = gallery.recalibrated(carry_over(gallery, path, model, info), info)
     return Classifier(gallery, info)
 
 
-def carry_over(gallery: Gallery, path: Path, model: ModelSettings, info: ModelInfo) -> Examples:
-    """Return the examples from `path`, embedded anew from their patches if the model is another."""
+def carry_over(
+    gallery: Gallery,
+    path: Path,
+    model: ModelSettings,
+    info: ModelInfo,
+    rebuilt: Examples | None = None,
+) -> Examples:
+    """Return the examples from `path` as this model embeds them.
+
+    Those with a picture are embedded anew. The others give way to examples of their sub-classes:
+    `rebuilt` ones or, if they came from a shipped gallery, those that ship with this model.
+    """
     examples = gallery.examples
     if gallery.fingerprint == info.fingerprint:
         return examples
-    bare = sorted(
-        {label for label, jpeg in zip(examples.labels.tolist(), examples.jpegs) if not jpeg}
-    )
-    if bare:
+    pictured = examples.jpegs.astype(bool)
+    bare, examples = examples.take(~pictured), examples.take(pictured)
+    substitutes = _substitutes(bare, gallery.fingerprint, info) if rebuilt is None else rebuilt
+    if lost := sorted(set(bare.labels.tolist()) - set(substitutes.labels.tolist())):
+        own = _shipped_for(gallery.fingerprint)
         raise UserError(
-            f"{path} was made with another model and holds no pictures of {', '.join(bare)}; "
-            "drop those with `uav-detector gallery remove`, or run "
-            f"`uav-detector gallery build SOURCE -o FILE --model {model_path(model.model)}`"
+            f"{path} was made with another model and holds no pictures of {', '.join(lost)}; "
+            f"keep to {f'`--model {own.stem}`' if own else 'that model'}, drop those with "
+            "`uav-detector gallery remove`, or make them anew from their labelled source: "
+            f"`uav-detector gallery carry --gallery {path} --rebuild-from DATASET -o FILE "
+            f"--model {model_path(model.model)}`"
         )
     _log.info("%s was made with another model; embedding its %d pictures anew", path, len(examples))
-    with closing(open_engine(model)) as engine:
-        embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
-    return replace(examples, embeddings=embeddings)
+    if len(examples):
+        with closing(open_engine(model)) as engine:
+            embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
+        examples = replace(examples, embeddings=embeddings)
+    return substitutes.take(np.isin(substitutes.labels, bare.labels)).joined(examples)
+
+
+def _substitutes(bare: Examples, made_with: str, info: ModelInfo) -> Examples:
+    """Return the model's shipped examples, but for sub-classes in which `bare` has the user's."""
+    old, new = map(_shipped_for, (made_with, info.fingerprint)) if len(bare) else (None, None)
+    if not (old and new):
+        return bare.take(np.arange(0))
+    shipped = set(map(bytes, Gallery.load(old).examples.embeddings))
+    own = bare.labels[[bytes(embedding) not in shipped for embedding in bare.embeddings]]
+    examples = Gallery.load(new).examples
+    return examples.take(~np.isin(examples.labels, own))
 
 
 def save_named(gallery: Gallery, clip: str, path: Path) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -30,11 +32,23 @@ class ModelFile:
     path: Path
     content: bytes
     info: ModelInfo
+    ranges: Mapping[str, tuple[float, float]]  # of the trunk's tensors; empty if not measured
+    reference: Outputs | None  # as `reference.reference_outputs` gives it
 
 
-def write_model(path: Path, model: onnx.ModelProto, info: ModelInfo) -> None:
-    """Store `info` in the model and write it atomically."""
-    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(info)})
+def write_model(
+    path: Path,
+    model: onnx.ModelProto,
+    info: ModelInfo,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
+    reference: Outputs | None = None,
+) -> None:
+    """Store the rest in the model, and write it atomically."""
+    measured = {
+        "ranges": ranges or {},
+        "reference": reference and [array.astype(float).round(4).tolist() for array in reference],
+    }
+    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(info), **measured})
     onnx.helper.set_model_props(model, {_METADATA_KEY: text})
     with replacing(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
@@ -61,7 +75,30 @@ def read_model(path: Path) -> ModelFile:
     info = parse_info(metadata, path)
     if not re.fullmatch("[0-9a-f]{16}", info.fingerprint):
         raise UserError(f"{path} has no embedder fingerprint; {_REMEDY}")
-    return ModelFile(path, content, info)
+    try:
+        ranges, reference = metadata.get("ranges", {}), metadata.get("reference")
+        return ModelFile(path, content, info, _ranges(ranges), _reference(reference, info))
+    except (AttributeError, TypeError, ValueError, OverflowError, IndexError) as error:
+        raise UserError(f"{path} has damaged model metadata; {_REMEDY}") from error
+
+
+def _ranges(stored: Any) -> dict[str, tuple[float, float]]:
+    ranges = {name: (float(low), float(high)) for name, (low, high) in stored.items()}
+    if not all(-1e30 < low <= high < 1e30 for low, high in ranges.values()):
+        raise ValueError("a range is not one")
+    return ranges
+
+
+def _reference(stored: Any, info: ModelInfo) -> Outputs | None:
+    if stored is None:
+        return None
+    arrays = Outputs(*(np.array(part, float) for part in stored))
+    widths = (3, 4, 1 + len(info.classes), arrays.embeddings.shape[1])
+    if not all(
+        a.shape == (len(arrays.cells), w) and abs(a).max() < 1e6 for a, w in zip(arrays, widths)
+    ):
+        raise ValueError("the arrays do not fit the model")
+    return arrays._replace(cells=arrays.cells.astype(np.int32))
 
 
 def parse_info(metadata: Any, path: Path) -> ModelInfo:

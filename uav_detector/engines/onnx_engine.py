@@ -3,43 +3,66 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
+import cv2
 import numpy as np
+import onnx
 import onnxruntime
 
+from uav_detector.engines.graph import FLOOR, with_floor
+from uav_detector.engines.int8 import with_int8_trunk
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.errors import EngineError
 from uav_detector.perception.engine import Outputs
 
 
-class OnnxEngine:
-    """Runs any input size."""
+def open_session(model: onnx.ModelProto) -> Any:
+    """Return a session on the cores that this process may use."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # errors are raised; do not print them as well
+    # Idle workers would otherwise spin on the cores that the other stages need.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
+        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
 
-    def __init__(self, model: ModelFile) -> None:
-        self.info = model.info
-        self.name = f"ONNX Runtime {onnxruntime.__version__} (CPU)"
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # errors are raised; do not print them as well
-        # Idle workers would otherwise spin on the cores that the other stages need.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
-            options.intra_op_num_threads = len(os.sched_getaffinity(0))
+
+class OnnxEngine:
+    """Runs any input size; with `int8`, in integers if the model has the ranges for that."""
+
+    on_gpu = False
+
+    def __init__(self, model: ModelFile, int8: bool) -> None:
+        self.info, self._int8 = model.info, int8 and bool(model.ranges)
+        precision = "INT8" if self._int8 else "FP32"
+        self.name = f"ONNX Runtime {onnxruntime.__version__} ({precision}, CPU)"
         try:
-            self._session = onnxruntime.InferenceSession(
-                model.content, options, providers=["CPUExecutionProvider"]
-            )
+            graph = onnx.load_model_from_string(model.content)
+            with_floor(graph)
+            if self._int8:
+                with_int8_trunk(graph, model.ranges)
+            self._session = open_session(graph)
         except Exception as error:  # its errors share no narrower base
             raise EngineError(f"{model.path} does not load ({error}); export it again") from error
+
+    def is_built(self, input_wh: tuple[int, int]) -> bool:  # noqa: ARG002
+        """See `Engine.is_built`."""
+        return True
 
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """See `Engine.prepare`."""
         return input_wh
 
-    def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:
         """See `Engine.run`."""
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA) if self._int8 else image
+        inputs = {IMAGE: image[None], BOXES: boxes, FLOOR: np.array(floor, np.float32)}
         try:
-            return Outputs(*self._session.run(None, {IMAGE: image[None], BOXES: boxes}))
+            return Outputs(*self._session.run(None, inputs))
         except Exception as error:
             raise EngineError(f"{self.name} failed ({error}); check the model") from error
 

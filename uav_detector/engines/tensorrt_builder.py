@@ -49,6 +49,15 @@ def new_builder(trt: Any, log: Log) -> tuple[Any, Any]:
     return builder, config
 
 
+def use_timings(config: Any, stored: bytes) -> Any:
+    """Give a build the kernels' timings from earlier ones, and return the cache that it adds to."""
+    for content in (stored, b""):  # TensorRT refuses those of another driver
+        timings = config.create_timing_cache(content)
+        if timings is not None and config.set_timing_cache(timings, False):
+            return timings
+    return None
+
+
 def build_plan(
     trt: Any, log: Log, builder: Any, config: Any, content: bytes, input_wh: tuple[int, int]
 ) -> bytes:

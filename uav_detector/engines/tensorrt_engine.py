@@ -14,7 +14,8 @@ import tensorrt as trt
 
 from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
-from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder
+from uav_detector.engines.reference import verify
+from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder, use_timings
 from uav_detector.errors import EngineError
 from uav_detector.perception.engine import Outputs
 from uav_detector.storage import locked
@@ -32,6 +33,8 @@ class _Buffer(NamedTuple):
 
 class TensorRtEngine:
     """Builds and caches an FP16 engine for each input size. Any one thread at a time may use it."""
+
+    on_gpu = True
 
     def __init__(self, model: ModelFile, one_size: bool) -> None:
         if tuple(int(part) for part in trt.__version__.split(".")[:2]) < _OLDEST:
@@ -67,32 +70,46 @@ class TensorRtEngine:
             finally:
                 self._context.pop()
 
+    def _entry(self, input_wh: tuple[int, int]) -> CacheEntry:
+        digest = hashlib.sha256(self._model.content).hexdigest()
+        return CacheEntry("engine", digest, input_wh, "fp16", trt.__version__, self._gpu)
+
+    def is_built(self, input_wh: tuple[int, int]) -> bool:
+        """See `Engine.is_built`."""
+        return self._entry(input_wh).read() is not None
+
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """See `Engine.prepare`."""
         if self._size is None or (input_wh != self._size and not self._one_size):
-            with self._current():
+            entry = self._entry(input_wh)
+            with self._current(), locked(entry.path.parent):  # one builder at a time
                 self._unload()
-                self._engine = self._load(input_wh)
-                self._bind()
+                plan = entry.read()
+                if not (plan and self._load(plan)):
+                    entry.write(self._build(input_wh))
+            _log.info("Loaded the %dx%d engine %s", *input_wh, entry.path)
             self._size = input_wh
         return self._size
 
-    def _load(self, input_wh: tuple[int, int]) -> Any:
-        content = self._model.content
-        digest = hashlib.sha256(content).hexdigest()
-        entry = CacheEntry(digest, input_wh, "fp16", trt.__version__, self._gpu)
-        with locked(entry.path.parent):  # one builder at a time
-            plan = entry.read()
-            engine = plan and self._runtime.deserialize_cuda_engine(plan)
-            if engine is None:
-                _log.warning("Building a %dx%d engine; no detections for some minutes", *input_wh)
-                plan = build_plan(trt, self._log, *new_builder(trt, self._log), content, input_wh)
-                engine = self._runtime.deserialize_cuda_engine(plan)
-                if engine is None:
-                    raise self._log.failure("load the engine that it built")
-                entry.write(plan)
-        _log.info("Loaded the %dx%d engine %s", *input_wh, entry.path)
-        return engine
+    def _load(self, plan: bytes) -> bool:
+        self._engine = self._runtime.deserialize_cuda_engine(plan)
+        if self._engine is not None:
+            self._bind()
+        return self._engine is not None
+
+    def _build(self, input_wh: tuple[int, int]) -> bytes:
+        """Build, load and verify an engine, and return it."""
+        _log.warning("Building a %dx%d engine; no detections for some minutes", *input_wh)
+        builder, config = new_builder(trt, self._log)
+        stored = CacheEntry("timings", trt.__version__, self._gpu)
+        timings = use_timings(config, stored.read() or b"")
+        plan = build_plan(trt, self._log, builder, config, self._model.content, input_wh)
+        if not self._load(plan):
+            raise self._log.failure("load the engine that it built")
+        verify(self, input_wh, self._model)
+        if timings is not None:
+            stored.write(bytes(timings.serialize()))
+        return plan
 
     def _bind(self) -> None:
         self._execution = self._engine.create_execution_context()
@@ -105,8 +122,8 @@ class TensorRtEngine:
             if not self._execution.set_tensor_address(name, int(self._buffers[name].device)):
                 raise self._log.failure(f"bind the tensor {name}")
 
-    def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
-        """See `Engine.run`."""
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:  # noqa: ARG002
+        """See `Engine.run`. Its shapes are fixed, so it always returns every candidate."""
         outputs = [self._buffers[name] for name in Outputs._fields]
         with self._current():
             for name, array in ((IMAGE, image), (BOXES, boxes)):

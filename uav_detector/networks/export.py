@@ -13,7 +13,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from uav_detector.engines.model_file import BOXES, IMAGE, write_model
+from uav_detector.engines.calibrating import write_calibrated
+from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.networks.network import Network
 from uav_detector.perception.detector import LOG_SIZE_LIMIT
 from uav_detector.perception.engine import GIVEN_BOXES, ModelInfo, Outputs
@@ -106,8 +107,7 @@ def export(network: Network, learnt: Tensor, path: Path) -> ModelInfo:
             output_names=list(Outputs._fields),
             dynamic_axes={IMAGE: {1: "height", 2: "width"}},
         )
-    model = onnx.load_model_from_string(buffer.getvalue())
-    onnx.checker.check_model(model)
+    onnx.checker.check_model(buffer.getvalue())
     info = replace(network.info, fingerprint=fingerprint(network), cohort=_cohort(learnt.numpy()))
-    write_model(path, model, info)
+    write_calibrated(path, ModelFile(path, buffer.getvalue(), info, {}, None), {})
     return info

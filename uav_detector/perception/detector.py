@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import logging
 import secrets
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
 from uav_detector.errors import EngineError
 from uav_detector.perception import boxes, frames, tiling
 from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.engine import GIVEN_BOXES, Engine, ModelInfo, Outputs
+from uav_detector.perception.engine import GIVEN_BOXES, SPARE_ROWS, Engine, ModelInfo, Outputs
 from uav_detector.perception.motion import CameraMotion
 from uav_detector.perception.settings import DetectorSettings
+from uav_detector.perception.timing import Stopwatch
 
 LOG_SIZE_LIMIT = 4.0  # a box is within e^4 of its anchor, in training and in the graph too
-_TAIL = 32  # if one of the last few candidates passes, so might one that did not fit
 _log = logging.getLogger(__name__)
 
 
@@ -28,33 +30,67 @@ def decode_boxes(outputs: Outputs, info: ModelInfo) -> np.ndarray:
     return boxes.from_centres(centre, np.array(info.anchors, np.float32)[anchor] * growth)
 
 
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.maximum(logits, -50)))
+def scores_of(outputs: Outputs) -> np.ndarray:
+    """Return each candidate's objectness times the chance of its best class."""
+    chances = 1 / (1 + np.exp(-np.maximum(outputs.logits, -50)))
+    return chances[:, 0] * chances[:, 1:].max(axis=1)
+
+
+class Fitted(NamedTuple):
+    """A frame that is ready for the engine."""
+
+    size_wh: tuple[int, int]  # the camera's
+    scale: float
+    scaled: np.ndarray
+    factors: np.ndarray  # as `frames.rescale` gives them
+    windows: np.ndarray  # in `scaled`, one for each pass
+    inputs: list[np.ndarray]
 
 
 class Detector:
     """Fits a frame to the engine, runs it, and returns boxes in the camera's own pixels."""
 
     def __init__(self, engine: Engine, settings: DetectorSettings) -> None:
-        self._engine = engine
+        self.engine = engine
         self.min_score = settings.min_score
         self._long_side = settings.long_side or engine.info.long_side
         self._tiles, self._sequence = settings.tiles, 0
         self._motion, self._run_id = CameraMotion(), secrets.randbits(32)
+        self._beside = ThreadPoolExecutor(1)  # for work that need not wait for a GPU
+        self.stopwatch = Stopwatch()
         self.full_frames = 0  # frames with more candidates than the graph returns
 
     def prepare(self, size_wh: tuple[int, int]) -> tuple[int, int]:
         """Return the input size for such frames. The first call may build an engine."""
-        return self._engine.prepare(frames.input_size_for(size_wh, self._long_side))
+        return self.engine.prepare(frames.input_size_for(size_wh, self._long_side))
 
     def __call__(self, image: np.ndarray, moving: bool = False) -> Detections:
         """Return a BGR frame's candidates and, for `moving` footage, the camera's motion."""
-        info, size = self._engine.info, frames.size_of(image)
+        with self.stopwatch("fit"):
+            fitted = self.fit(image)
+        return self.detect(fitted, moving)
+
+    def fit(self, image: np.ndarray) -> Fitted:
+        """Do the first half. Another thread may be in `detect` meanwhile."""
+        size = frames.size_of(image)
         input_wh = self.prepare(size)
         scale = self._scale(size, input_wh)
         scaled, factors = frames.rescale(image, scale)
         windows = tiling.windows(frames.size_of(scaled), input_wh)
-        passes = [self._run(scaled, window, input_wh) for window in windows]
+        inputs = [frames.pad(scaled[y : y + h, x : x + w], input_wh) for x, y, w, h in windows]
+        return Fitted(size, scale, scaled, factors, windows, inputs)
+
+    def detect(self, fitted: Fitted, moving: bool) -> Detections:
+        """Do the second half."""
+        info, (size, scale, scaled, factors, windows, inputs) = self.engine.info, fitted
+        early = moving and self.engine.on_gpu and self._beside.submit(self._motion, scaled, size)
+        try:
+            passes = list(map(self._run, inputs, windows))
+        except EngineError:
+            if early:  # the motion has counted this frame
+                early.result()
+                self._sequence += 1
+            raise
         xywh, scores, classes, embeddings = map(np.concatenate, zip(*passes))
         kept = boxes.areas(xywh) > 0
         if len(windows) > 1:
@@ -63,7 +99,9 @@ class Detector:
             kept &= owned
         facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint, self._run_id)
         if moving:
-            facts = facts._replace(motions=self._motion(scaled, size))
+            with self.stopwatch("motion"):
+                motions = early.result() if early else self._motion(scaled, size)
+            facts = facts._replace(motions=motions)
         self._sequence += 1
         xywh = boxes.clip(xywh / factors, size)
         return Detections.unlabelled(facts, xywh, scores, classes, embeddings).take(kept)
@@ -78,21 +116,22 @@ class Detector:
         return scale
 
     def _run(
-        self, scaled: np.ndarray, window: np.ndarray, input_wh: tuple[int, int]
+        self, image: np.ndarray, window: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return the boxes, scores, classes and embeddings in one window of the scaled frame."""
         x, y, w, h = window.tolist()
         extent = np.full((GIVEN_BOXES, 4), (0, 0, w, h), np.float32)
-        outputs = self._engine.run(frames.pad(scaled[y : y + h, x : x + w], input_wh), extent)
+        with self.stopwatch("engine"):
+            outputs = self.engine.run(image, extent, self.min_score)
         if not all(np.isfinite(array).all() for array in outputs):
-            raise EngineError(f"{self._engine.name} returned NaN or infinity; check the model")
+            raise EngineError(f"{self.engine.name} returned NaN or infinity; check the model")
 
-        scores = _sigmoid(outputs.logits[:, 0]) * _sigmoid(outputs.logits[:, 1:].max(axis=1))
-        if scores[-_TAIL:].max() >= self.min_score:
+        scores = scores_of(outputs)
+        if scores[-SPARE_ROWS:].max() >= self.min_score:
             self._report_full(len(scores))
         rows = np.flatnonzero(scores >= self.min_score)
         chosen = Outputs(*(array[rows] for array in outputs))
-        xywh = boxes.clip(decode_boxes(chosen, self._engine.info), (w, h))
+        xywh = boxes.clip(decode_boxes(chosen, self.engine.info), (w, h))
         xywh[:, :2] += (x, y)
         classes = chosen.logits[:, 1:].argmax(axis=1).astype(np.int32)
         return xywh, scores[rows], classes, chosen.embeddings

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 GIVEN_BOXES = 64  # boxes that one pass embeds besides its own candidates
+SPARE_ROWS = 32  # if one of the last so many candidates passes, so might one that did not fit
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,20 @@ class Engine(Protocol):
 
     info: ModelInfo
     name: str
+    on_gpu: bool  # so that the CPU is free while it runs
+
+    def is_built(self, input_wh: tuple[int, int]) -> bool:
+        """Tell whether `prepare` would return at once."""
 
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """Get ready for inputs of about this size, and return the size that `run` takes."""
 
-    def run(self, image: np.ndarray, boxes: np.ndarray) -> Outputs:
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:
         """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels.
 
         Candidates are embedded as far as they lie within the first box's width and height, so the
-        detector gives the frame's own there, without its padding.
+        detector gives the frame's own there, without its padding. An engine may leave out all but
+        `SPARE_ROWS` of the candidates whose objectness is below `floor`.
         """
 
     def close(self) -> None:

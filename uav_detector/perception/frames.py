@@ -51,3 +51,10 @@ def pad(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     """Extend an image to the right and downwards."""
     right, below = size_wh[0] - image.shape[1], size_wh[1] - image.shape[0]
     return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)
+
+
+def repeated(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    """Fill a size with copies of an image."""
+    (width, height), (own_width, own_height) = size_wh, size_of(image)
+    copies = np.tile(image, (math.ceil(height / own_height), math.ceil(width / own_width), 1))
+    return np.ascontiguousarray(copies[:height, :width])

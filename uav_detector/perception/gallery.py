@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -72,9 +73,8 @@ class Gallery:
             gallery = cls(
                 str(header["fingerprint"]), examples, Calibration(**header["calibration"])
             )
-            _check_size(examples)
             gallery._check()
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, OverflowError, AttributeError) as error:
             raise UserError(
                 f"{path} is an empty or damaged gallery; restore it or build it again"
             ) from error
@@ -85,6 +85,10 @@ class Gallery:
         layout = [f"{array.dtype.kind}{array.ndim}" for array in vars(examples).values()]
         if layout != _LAYOUT:
             raise ValueError("an array is of the wrong kind")
+        texts = (examples.labels, examples.clips, examples.tracks)
+        if any(text.view(np.uint32).max() > sys.maxunicode for text in texts):
+            raise ValueError("a name is no text")
+        _check_size(examples)
         limits = np.array(
             [calibration.strangeness[class_of(label)] for label in set(examples.labels)], float
         )

@@ -60,7 +60,7 @@ def embed_patches(engine: Engine, patches: Iterable[Patch]) -> np.ndarray:
     for sheet in _sheets(patches, sheet_wh):
         given = np.ones((GIVEN_BOXES, 4), np.float32)
         given[: len(sheet.boxes)] = sheet.boxes
-        embeddings = engine.run(sheet.image, given).embeddings
+        embeddings = engine.run(sheet.image, given, 1).embeddings
         parts.append(embeddings[-GIVEN_BOXES:][: len(sheet.boxes)].copy())
     if not all(np.isfinite(part).all() for part in parts):
         raise EngineError(f"{engine.name} returned NaN or infinity; check the model")

@@ -29,10 +29,15 @@ class Pipeline:
 
     def find(self, image: np.ndarray, moving: bool) -> Detections:
         """Return a BGR frame's objects, not yet labelled."""
-        return suppress(self.detector(image, moving), self.nms)
+        candidates = self.detector(image, moving)
+        with self.detector.stopwatch("nms"):
+            return suppress(candidates, self.nms)
 
     def __call__(self, image: np.ndarray, stamp: int | None = None) -> Scene:
         """Take the next frame of footage or, without a stamp, a still."""
-        if stamp is None:
-            return Scene(self.watch.classifier(self.find(image, False)), [])
-        return self.watch(self.find(image, True), stamp)
+        with self.detector.stopwatch("total"):
+            objects = self.find(image, stamp is not None)
+            with self.detector.stopwatch("labels_and_tracks"):
+                if stamp is None:
+                    return Scene(self.watch.classifier(objects), [])
+                return self.watch(objects, stamp)

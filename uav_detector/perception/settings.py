@@ -18,6 +18,7 @@ class ModelSettings(Settings):
         "The runtime; auto takes TensorRT where it is installed.",
         choices=("auto", "tensorrt", "onnxruntime"),
     )
+    int8: bool = setting(True, "On the CPU, run in 8-bit integers if the model is calibrated.")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,105 @@
+"""`uav-detector benchmark`."""
+
+from __future__ import annotations
+
+import os
+import platform
+import resource
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from uav_detector.cli.options import (
+    EXISTING,
+    camera_option,
+    json_option,
+    progress,
+    report,
+    topic_option,
+)
+from uav_detector.cli.stages import Stages, with_stages
+from uav_detector.errors import UserError
+from uav_detector.shipped import shipped_file
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_WARM_UP = 5  # frames
+
+
+@click.command()
+@click.argument("source", type=EXISTING, required=False)
+@click.option("--frames", "count", type=click.IntRange(1), default=100, show_default=True)
+@camera_option
+@topic_option
+@json_option
+@with_stages()
+def benchmark(
+    source: Path | None,
+    count: int,
+    camera: tuple[int, int],
+    topic: str | None,
+    as_json: bool,
+    stages: Stages,
+) -> None:
+    """Time each stage, from a decoded frame to labelled, tracked detections.
+
+    SOURCE is pictures, a video or a bag. Without one, a rendered street of the size of --camera.
+    """
+    from uav_detector.data.panning import panned
+    from uav_detector.perception.timeline import SECOND
+    from uav_detector.perception.timing import percentiles
+
+    pictures = _footage(source, topic) if source else panned(_street(camera))
+    laps, objects = [], 0
+    with stages.load() as pipeline:
+        for index, image in enumerate(progress(islice(pictures, _WARM_UP + count), "Timing")):
+            found = pipeline(image, (index + 1) * SECOND // 30).objects
+            lap = pipeline.detector.stopwatch.lap()
+            if index >= _WARM_UP:
+                laps.append(lap)
+                objects += len(found)
+        engine = pipeline.detector.engine
+        medians, slow = percentiles(laps, 50), percentiles(laps, 95)
+        figures: dict[str, Any] = {
+            "model": f"{engine.info.architecture} {engine.info.fingerprint}",
+            "engine": engine.name,
+            "machine": f"{platform.platform()}, {len(os.sched_getaffinity(0))} cores",
+            "frame": "{}x{}".format(*found.frame.size_wh),
+            "input": "{}x{}".format(*pipeline.detector.prepare(found.frame.size_wh)),
+            "frames": count,
+            "objects_a_frame": round(objects / count, 1),
+            "frames_a_second": round(1000 * count / sum(lap["total"] for lap in laps), 1),
+            "peak_memory_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3),
+        }
+    if as_json:
+        report({**figures, **medians, "p95": slow}, as_json)
+        return
+    report(figures, as_json)
+    click.echo(f"\n{'':24}{'median':>8}{'95%':>8}")
+    for stage, median in medians.items():
+        click.echo(f"{stage:24}{median:8.2f}{slow[stage]:8.2f}")
+
+
+def _street(size_wh: tuple[int, int]) -> np.ndarray:
+    from uav_detector.data.pictures import read_picture
+    from uav_detector.perception.frames import repeated
+
+    return repeated(read_picture(shipped_file("models/reference.png")), size_wh)
+
+
+def _footage(source: Path, topic: str | None) -> Iterator[np.ndarray]:
+    """Play a source over and over. Stills are panned for a second each, so that tracks form."""
+    from uav_detector.data.panning import panned
+    from uav_detector.data.playing import Player
+    from uav_detector.data.sources import open_source
+
+    while True:
+        footage, player = open_source(source, topic), Player()
+        for _, image in player(footage.frames):
+            yield from [image] if footage.rate else islice(panned(image), 30)
+        if not player.played:
+            raise UserError(f"{source} has no readable frame; check the file or --topic")

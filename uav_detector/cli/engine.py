@@ -1,0 +1,69 @@
+"""`uav-detector engine`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.options import (
+    EXISTING,
+    FILE,
+    camera_option,
+    model_option,
+    progress,
+    settings_options,
+    topic_option,
+)
+from uav_detector.errors import UserError
+from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.shipped import model_path
+
+_CALIBRATION_FRAMES = 32
+
+
+@click.group()
+def engine() -> None:
+    """Make a model ready for a runtime."""
+
+
+@engine.command()
+@camera_option
+@model_option
+@settings_options("detector", DetectorSettings)
+def build(camera: tuple[int, int], model: str, detector: DetectorSettings) -> None:
+    """Build and verify the TensorRT engine for a camera, so that a flight need not wait for it."""
+    from uav_detector.engines.choice import open_engine
+    from uav_detector.engines.model_file import read_model
+    from uav_detector.engines.reference import verify
+    from uav_detector.perception.detector import Detector
+
+    with closing(open_engine(ModelSettings(model, "tensorrt"))) as built:
+        width, height = Detector(built, detector).prepare(camera)
+        gap = verify(built, (width, height), read_model(model_path(model)))
+    verdict = f"It differs from the reference outputs: {gap}." if gap else "It is not verified."
+    click.echo(f"The {width}x{height} engine is ready. {verdict}")
+
+
+@engine.command()
+@click.argument("source", type=EXISTING)
+@click.option("-o", "--output", type=FILE, help="Write here, not over --model.")
+@model_option
+@topic_option
+def calibrate(source: Path, output: Path | None, model: str, topic: str | None) -> None:
+    """Measure a model on pictures or footage like yours, so that a CPU can run it in INT8."""
+    from uav_detector.data.playing import Player
+    from uav_detector.data.sources import open_source
+    from uav_detector.engines.calibrating import measure_ranges, write_calibrated
+    from uav_detector.engines.model_file import read_model
+
+    stored, footage = read_model(model_path(model)), open_source(source, topic)
+    if not output and stored.path != Path(model).expanduser():
+        raise UserError("a shipped model is not changed in place; give -o FILE")
+    spacing = max((footage.length or 0) // _CALIBRATION_FRAMES, 1)
+    chosen = islice(footage.frames, 0, spacing * _CALIBRATION_FRAMES, spacing)
+    ranges = measure_ranges(stored, (image for _, image in Player()(progress(chosen, "Measuring"))))
+    write_calibrated(output or stored.path, stored, ranges)
+    click.echo(f"Wrote {output or stored.path}. Its galleries stay as they are.")

@@ -1,0 +1,113 @@
+"""Rewriting the trunk in 8-bit integers, as pairs of QuantizeLinear and DequantizeLinear."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from uav_detector.engines.graph import constants, runs_in_half
+from uav_detector.engines.model_file import IMAGE
+
+CHANNELS = 4  # of the input: the fast kernels take no fewer, so an unused one follows red
+_LARGEST_WEIGHT = 63  # 7 bits, or the sums would saturate on a CPU without VNNI
+_COPIES = ("Concat", "MaxPool", "Resize")  # mere copies, if their ends share a scale
+
+
+def _is_integer(node: onnx.NodeProto) -> bool:
+    dense = runs_in_half(node.name) and not node.name.startswith("/trunk/heads")
+    return dense and node.op_type in ("Conv", "Add", *_COPIES)
+
+
+def _ends(node: onnx.NodeProto, rectified: Mapping[str, str]) -> list[str]:
+    inputs = node.input if node.op_type in ("Add", "Concat") else node.input[:1]
+    return [*inputs, rectified.get(node.output[0], node.output[0])]
+
+
+def _rectified(graph: onnx.GraphProto) -> dict[str, str]:
+    return {node.input[0]: node.output[0] for node in graph.node if node.op_type == "Relu"}
+
+
+def integer_tensors(graph: onnx.GraphProto) -> list[str]:
+    """Return the tensors whose ranges `with_int8_trunk` needs."""
+    rectified = _rectified(graph)
+    return sorted({end for n in graph.node if _is_integer(n) for end in _ends(n, rectified)})
+
+
+def _grids(
+    graph: onnx.GraphProto, ranges: Mapping[str, Sequence[float]]
+) -> dict[str, tuple[float, int]]:
+    """Return each tensor's step, and the integer that stands for 0."""
+    groups = {name: {name} for name in integer_tensors(graph)}
+    for node in graph.node:
+        if _is_integer(node) and node.op_type in _COPIES:
+            # A rectified tensor stays apart from signed ones, or its ReLU could not be fused.
+            for signed in (False, True):
+                ends = (end for end in _ends(node, {}) if (ranges[end][0] < 0) == signed)
+                joined = set().union(*(groups[end] for end in ends))
+                groups.update(dict.fromkeys(joined, joined))
+    grids = {}
+    for name, group in groups.items():
+        bounds = [0, *(bound for member in group for bound in ranges[member])]
+        step = max(max(bounds) - min(bounds), 1e-6) / 255
+        grids[name] = step, round(-min(bounds) / step)
+    return grids
+
+
+def with_int8_trunk(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]]) -> None:
+    """Rewrite a model in place. The heads and the context blocks stay in floats."""
+    graph = model.graph
+    nodes: list[onnx.NodeProto] = []
+    values, grids = constants(graph), _grids(graph, ranges)
+    named = {node.name: node for node in graph.node}
+
+    def stored(name: str, *arrays: np.ndarray) -> list[str]:
+        names = [f"{name}:{index}" for index in range(len(arrays))]
+        graph.initializer.extend(map(numpy_helper.from_array, arrays, names))
+        return names
+
+    def grid(name: str) -> list[str]:
+        step, zero = grids[name]
+        return stored(name, np.array(step, np.float32), np.array(zero, np.uint8))
+
+    def add(operator: str, inputs: list[str], output: str, **attributes: object) -> str:
+        nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))  # type: ignore[arg-type]
+        return output
+
+    def fixed(name: str, array: np.ndarray, steps: np.ndarray, kind: type) -> str:
+        integers = np.rint((array.T / steps).T).astype(kind)
+        parts = stored(name, integers, steps.astype(np.float32), np.zeros(len(steps), kind))
+        return add("DequantizeLinear", parts, name, axis=0)
+
+    # The frame is in integers already: its normalisation is just their grid.
+    shift, gain = (named[f"/trunk/{operator}"] for operator in ("Sub", "Mul"))
+    normalised = gain.output[0]
+    grids[normalised] = values[gain.input[1]].item(), round(values[shift.input[1]].item())
+    next(v for v in graph.input if v.name == IMAGE).type.tensor_type.shape.dim[
+        3
+    ].dim_value = CHANNELS
+    planes = add("Transpose", [IMAGE], "planes", perm=(0, 3, 1, 2))
+    add("DequantizeLinear", [planes, *grid(normalised)], normalised)
+
+    for node in graph.node[list(graph.node).index(gain) + 1 :]:
+        if _is_integer(node) and node.op_type == "Conv":
+            weight, *bias = (values[name] for name in node.input[1:])
+            if node.input[0] == normalised:
+                weight = np.pad(weight, ((0, 0), (0, CHANNELS - 3), (0, 0), (0, 0)))
+            steps = np.maximum(abs(weight).max(axis=(1, 2, 3)), 1e-4) / _LARGEST_WEIGHT
+            node.input[1] = fixed(f"{node.name}:weight", weight, steps, np.int8)
+            for array in bias:
+                node.input[2] = fixed(
+                    f"{node.name}:bias", array, steps * grids[node.input[0]][0], np.int32
+                )
+        nodes.append(node)
+        if (name := node.output[0]) in grids:
+            node.output[0], scale = f"{name}:float", grid(name)
+            integers = add("QuantizeLinear", [node.output[0], *scale], f"{name}:integer")
+            add("DequantizeLinear", [integers, *scale], name)
+    before = graph.node[: list(graph.node).index(gain)]
+    kept = [node for node in before if node.op_type in ("Constant", "Identity")]
+    del graph.node[:], graph.value_info[:]
+    graph.node.extend([*kept, *nodes])

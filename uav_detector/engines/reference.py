@@ -1,0 +1,86 @@
+"""Holding an engine against the outputs that its model gave in FP32, which the file keeps.
+
+The picture is small and repeated over the input, so that one reference serves any input size.
+"""
+
+from __future__ import annotations
+
+import logging
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from uav_detector.engines.model_file import ModelFile
+from uav_detector.errors import EngineError
+from uav_detector.perception import frames
+from uav_detector.perception.detector import decode_boxes, scores_of
+from uav_detector.perception.engine import GIVEN_BOXES, Engine, Outputs
+from uav_detector.shipped import shipped_file
+
+_SMALLEST_INPUT = (512, 320)  # twice the picture; in less, its objects would sense the far edges
+_ROWS = 16
+_log = logging.getLogger(__name__)
+
+
+class Disagreement(NamedTuple):
+    """The median over the reference's candidates; one that the engine lacks counts as far off."""
+
+    box_px: float
+    score: float
+    embedding: float  # one less the cosine
+
+    def __str__(self) -> str:
+        return "boxes by {:.2f} px, scores by {:.3f} and embeddings by {:.4f}".format(*self)
+
+    @property
+    def is_tolerable(self) -> bool:
+        """Whether it is no more than rounding and the input's size explain."""
+        return self.box_px <= 0.75 and self.score <= 0.08 and self.embedding <= 0.01
+
+
+def _corner_outputs(engine: Engine, input_wh: tuple[int, int]) -> Outputs:
+    picture = np.asarray(cv2.imread(str(shipped_file("models/reference.png"))))
+    extent = np.full((GIVEN_BOXES, 4), (0, 0, *input_wh), np.float32)
+    outputs = engine.run(frames.repeated(picture, input_wh), extent)
+    strides = np.take(engine.info.strides, outputs.cells[:, :1], mode="clip")
+    rows = np.flatnonzero((outputs.cells[:, 1:] * strides < frames.size_of(picture)).all(axis=1))
+    return Outputs(*(array[rows] for array in outputs))
+
+
+def reference_outputs(engine: Engine) -> Outputs:
+    """Return the best candidates in the picture's first copy."""
+    return Outputs(*(array[:_ROWS] for array in _corner_outputs(engine, (768, 480))))
+
+
+def disagreement(engine: Engine, input_wh: tuple[int, int], reference: Outputs) -> Disagreement:
+    """Run the picture at the engine's input size, and compare."""
+    found = _corner_outputs(engine, input_wh)
+    ours, theirs = np.nonzero((found.cells[:, None] == reference.cells).all(axis=2))
+    a, b = Outputs(*(x[ours] for x in found)), Outputs(*(x[theirs] for x in reference))
+    gaps = np.full((3, len(reference.cells)), np.inf)
+    gaps[:, theirs] = (
+        abs(decode_boxes(a, engine.info) - decode_boxes(b, engine.info)).max(axis=1),
+        abs(scores_of(a) - scores_of(b)),
+        abs(1 - (a.embeddings * b.embeddings).sum(axis=1)),
+    )
+    return Disagreement(*np.median(gaps, axis=1).tolist())
+
+
+def verify(engine: Engine, input_wh: tuple[int, int], model: ModelFile) -> Disagreement | None:
+    """Refuse an engine that disagrees with its model. None means that it cannot be told."""
+    if model.reference is None:
+        _log.warning(
+            "Not verified: %s has no reference outputs; see `engine calibrate`", model.path
+        )
+        return None
+    if np.less(input_wh, _SMALLEST_INPUT).any():
+        _log.warning("Not verified: the input is smaller than %dx%d", *_SMALLEST_INPUT)
+        return None
+    gap = disagreement(engine, input_wh, model.reference)
+    if not gap.is_tolerable:
+        raise EngineError(
+            f"{engine.name} is refused: it differs from the model's reference outputs, {gap}; "
+            "empty the engine cache and try another TensorRT version, or the onnxruntime engine"
+        )
+    return gap
