@@ -27,6 +27,7 @@ lint: .venv/.test-tools
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/hadolint docker/*.Dockerfile
 
 test-desk: .venv/.test-tools
 	OMP_NUM_THREADS=1 $(PYTEST) $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist loadfile

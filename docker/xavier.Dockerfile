@@ -2,6 +2,7 @@
 # repository's root. This image has never been built.
 FROM dustynv/ros:humble-ros-base-l4t-r35.3.1
 SHELL ["/bin/bash", "-c"]
+ENV ROS_SETUP=/opt/ros/humble/install/setup.bash
 
 # No apt: the base image's ROS key has expired. pycuda compiles against the image's CUDA.
 ENV PATH=/usr/local/cuda/bin:$PATH
@@ -9,8 +10,9 @@ RUN python3 -m pip install --no-cache-dir \
     "click>=8" "numpy<1.25" "onnx>=1.13,<1.17" pycuda==2022.2.2 "scipy>=1.6"
 
 WORKDIR /opt/drone
+COPY docker/drivers src/drivers
 COPY . src/uav_detector
-RUN source "$ROS_ROOT/install/setup.bash" && colcon build
+RUN . "$ROS_SETUP" && colcon build --cmake-args -DBUILD_TESTING=OFF
 
-ENTRYPOINT ["/bin/bash", "-c", "source /opt/drone/install/setup.bash && exec \"$@\"", "-"]
+ENTRYPOINT ["/opt/drone/src/uav_detector/docker/entrypoint.sh"]
 CMD ["ros2", "launch", "uav_detector", "flight.launch.py"]

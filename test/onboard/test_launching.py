@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 import yaml
@@ -128,3 +129,10 @@ def test_silence_is_never_all_clear():
     link.hear("classifier_node", Health(WARN, "odd"), 11)
     assert link.health(12, 0) == (WARN, "odd")
     assert link.health(13.5, 0) == (ERROR, "NOT DETECTING: detector_node is silent")
+
+
+def test_a_node_changes_no_profile_but_a_shipped_one(tmp_path):
+    mine = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(tmp_path / "fastdds_flight.xml")}
+    assert launching.node_environment(mine) == launching.node_environment({}) == {}
+    [copy] = launching.node_environment(launching.flight_environment({})).values()
+    assert all(part in Path(copy).read_text() for part in ("UDPv4", ">16777216<"))

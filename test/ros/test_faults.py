@@ -12,8 +12,9 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from support.builders import detections
-from support.flying import Diagnostics, call, patched_node
+from support.flying import Diagnostics, Pilot, call, frames_of, patched_node
 
+from uav_detector.data.pictures import read_picture
 from uav_detector.messages import topics
 from uav_detector.messages.common import header, stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
@@ -21,10 +22,12 @@ from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, 
 from uav_detector.messages.notes import NOTE
 from uav_detector.messages.table import TABLE, to_table
 from uav_detector.perception import boxes
+from uav_detector.perception.frames import repeated
 from uav_detector.ros.health import ERROR, WARN
 from uav_detector.ros.launching import FAILED
 from uav_detector.ros.lockstep import running_nodes
 from uav_detector.ros.types import TYPES
+from uav_detector.shipped import shipped_file
 
 
 @pytest.fixture(scope="module")
@@ -156,6 +159,71 @@ def test_the_camera_is_copied_for_the_recording_while_there_is_room(small, tmp_p
             else:
                 nodes.wait_for("the copy", lambda c=copies: c and stamp_of(c[-1]) == 77 * 10**9)
                 assert np.abs(decode_image(copies[-1]).astype(int) - small).mean() < 4
+
+
+def test_a_second_drone_with_a_jumping_clock_no_fix_and_no_intrinsics(
+    nodes, flight, fleet, tmp_path
+):
+    frames, clock = frames_of(flight)[:16], [0] * 8 + [1_800_000_000] * 4 + [1_799_999_998] * 4
+    for index, (frame, offset) in enumerate(zip(frames, clock)):
+        frame["fix"].status.status, frame["camera_info"].k = -1, [0.0] * 9
+        for part in frame.values():
+            part.header = header(TYPES, offset * 10**9 + (5 + index) * 200_000_000, "camera")
+    nodes.received.clear()
+    with running_nodes(tmp_path / "nodes.log", {"gallery": str(fleet)}) as second:
+        alerts = second.listen(DETECTION_ARRAY, topics.ALERTS)
+        second.connect(COMPRESSED_IMAGE)
+        results = Pilot(second).fly(frames)
+        second.prove()
+    ids = [{d.id for d in found} - {""} for found in results]
+    assert all(len(a & b) > 0.7 * len(a) for a, b in zip(ids, ids[1:]))
+    assert not any(d.results[0].pose.covariance.any() for found in results for d in found)
+    raised = [alert.detections[0].id for alert in alerts]
+    assert len(set(raised)) == len(raised) > 0
+    Diagnostics(nodes).expect("classifier_node", "")
+    assert not nodes.received
+
+
+def test_a_crowd_gets_through_and_a_cap_that_bites_is_reported(tmp_path):
+    crowd = repeated(read_picture(shipped_file("models/reference.png")), (3328, 1920))
+    with running_nodes(tmp_path / "nodes.log", {"long_side": 2432, "min_score": 0.05}) as nodes:
+        nodes.connect(IMAGE)
+        found = []
+
+        def send():
+            found.append(len(nodes.process(message(crowd, len(found)))[0].detections))
+
+        Diagnostics(nodes).expect("detector_node", "too many candidates", send)
+    assert found[0] > 300
+
+
+SLOW_GPU = """
+import time
+from uav_detector.engines.onnx_engine import OnnxEngine
+from uav_detector.perception.detector import Detector
+fit, run, fitted = Detector.fit, OnnxEngine.run, []
+def counted(*arguments):
+    fitted.append(1)
+    return fit(*arguments)
+def waiting(*arguments):
+    before = len(fitted)
+    while len(fitted) == before:
+        time.sleep(0.01)
+    return run(*arguments)
+Detector.fit, OnnxEngine.run, OnnxEngine.on_gpu = counted, waiting, True
+"""
+
+
+def test_the_next_frame_is_prepared_while_a_gpu_runs(small, tmp_path):
+    with running_nodes(tmp_path / "nodes.log", {}, ()) as nodes:
+        with subprocess.Popen(patched_node(nodes, "detector_node", SLOW_GPU)) as process:
+            try:
+                found = nodes.listen(TABLE, topics.CANDIDATES)
+                camera = nodes.talk(IMAGE, topics.IMAGE)
+                nodes.wait_for("two results", lambda: camera.publish(message(small)) or found[1:])
+            finally:
+                process.kill()
+        assert found[-1].width > 1
 
 
 FAULTY = """

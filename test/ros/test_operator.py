@@ -145,6 +145,7 @@ def test_each_node_can_be_killed_and_started_again(frames, fleet, tmp_path):
             mapped = Path(f"/proc/{nodes.processes[name].pid}/fd")
             held = {str(fd.readlink()) for fd in mapped.iterdir()}
             [own] = [segment for segment in segments() if f"{segment}_el" in held]
+            assert own.stat().st_size < 20e6  # no node needs the room that a camera does
             kill(nodes, name)
             nodes.start(name)
             diagnostics.expect(name, "", lambda: time.sleep(0.01))

@@ -8,7 +8,7 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from uav_detector.engines.loading import load_classifier
+from uav_detector.engines.loading import flight_galleries, load_classifier
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
@@ -23,8 +23,8 @@ from uav_detector.ros.alert_desk import AlertDesk
 from uav_detector.ros.health import WARN, Health
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
 from uav_detector.ros.types import TYPES
-from uav_detector.shipped import gallery_path, model_path
-from uav_detector.storage import sha256, user_folder
+from uav_detector.shipped import model_path
+from uav_detector.storage import sha256
 
 # Best-effort hears any publisher, MAVROS among them.
 _INPUT_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -41,13 +41,7 @@ class ClassifierNode(StageNode):
             self.settings(groups.ModelSettings),
             self.settings(groups.ClassifierSettings),
         )
-        # The shipped gallery is never changed, so with it names go into a copy.
-        own = (
-            gallery_path(chosen.gallery)
-            if chosen.gallery
-            else user_folder("data") / "named.gallery"
-        )
-        self._gallery = own if own.exists() else gallery_path(chosen.gallery)
+        self._gallery, own = flight_galleries(chosen, model)
         self._watch = Watch(
             load_classifier(replace(chosen, gallery=str(self._gallery)), model),
             self.settings(groups.WatchSettings, self._reconfigure),

@@ -13,8 +13,7 @@ from uav_detector.errors import BadFrameError, EngineError
 from uav_detector.messages import topics
 from uav_detector.messages.images import decode_image
 from uav_detector.messages.table import TABLE, to_table
-from uav_detector.perception import frames
-from uav_detector.perception.detector import Detector
+from uav_detector.perception.detector import Detector, Fitted
 from uav_detector.perception.settings import DetectorSettings, ModelSettings, RecordingSettings
 from uav_detector.ros.camera import CameraInput
 from uav_detector.ros.frame_server import FrameServer
@@ -41,9 +40,14 @@ class DetectorNode(StageNode):
         self._stuck = _STUCK * settings.tiles**2
         self._candidates = self.publisher(TABLE, topics.CANDIDATES, STAGE_QOS)
         self._server = FrameServer(self, self.settings(RecordingSettings))
-        self._worker = NewestWorker(self.skipping_bad_frames(self._detect))
-        self._camera = CameraInput(self, self._worker.offer)
-        self._building = False
+        self._workers = [NewestWorker(self.skipping_bad_frames(self._fit))]
+        self._hand_on = self.skipping_bad_frames(self._detect)
+        # While a GPU runs, the next frame is prepared. On a CPU that would only slow the engine.
+        if self._engine.on_gpu:
+            self._workers.append(NewestWorker(self._hand_on))
+            self._hand_on = self._workers[-1].offer
+        self._camera = CameraInput(self, self._workers[0].offer)
+        self._building = self._built = False
         self._running_since = self._failing_since = self._frozen_since = np.inf
         self._sample = np.empty(0)
         self._drops_reported = self._full_reported = 0
@@ -53,14 +57,19 @@ class DetectorNode(StageNode):
     def _apply(self, settings: DetectorSettings) -> None:
         self._detector.min_score = settings.min_score
 
-    def _detect(self, message: Any) -> None:
+    def _fit(self, message: Any) -> None:
+        image = decode_image(message)
+        self._building = not self._built
+        fitted = self._detector.fit(image)
+        self._building, self._built = False, True
+        self._hand_on((message, image, fitted))
+
+    def _detect(self, frame: tuple[Any, np.ndarray, Fitted]) -> None:
+        message, image, fitted = frame
         with self.meter.timing():
-            image = decode_image(message)
-            self._building = not self.meter.count
-            self._detector.prepare(frames.size_of(image))
-            self._building, self._running_since = False, time.monotonic()
+            self._running_since = time.monotonic()
             try:
-                candidates = self._detector(image, moving=True)
+                candidates = self._detector.detect(fitted, moving=True)
             except EngineError as error:
                 self._failing_since = min(self._failing_since, time.monotonic())
                 if time.monotonic() - self._failing_since > _STUCK:
@@ -76,14 +85,18 @@ class DetectorNode(StageNode):
         same = np.array_equal(sample, self._sample)
         self._frozen_since = min(self._frozen_since, time.monotonic()) if same else np.inf
 
+    @property
+    def _dropped(self) -> int:
+        return sum(worker.dropped for worker in self._workers)
+
     def _watch(self) -> None:
-        for worker in (self._worker, self._server.worker):
+        for worker in (*self._workers, self._server.worker):
             worker.check()
         self._camera.look()
         self._server.check_disk()
         if time.monotonic() - self._running_since > self._stuck:
             raise EngineError(f"{self._engine.name} has hung for {self._stuck:.0f} s")
-        dropped = self._worker.dropped
+        dropped = self._dropped
         if dropped > self._drops_reported and self.get_logger().info(
             f"Dropped {dropped} frame(s) so far: the camera is faster than the engine",
             throttle_duration_sec=_DROP_REPORT_INTERVAL,
@@ -112,7 +125,7 @@ class DetectorNode(StageNode):
         """See `StageNode.values`."""
         return {
             **super().values(),
-            "dropped": self._worker.dropped,
+            "dropped": self._dropped,
             "full_frames": self._detector.full_frames,
             "engine": self._engine.name,
             "model": f"{self._engine.info.architecture} {self._engine.info.fingerprint}",
@@ -120,7 +133,7 @@ class DetectorNode(StageNode):
 
     def destroy_node(self) -> None:
         """Stop the engine before the publisher that it writes to."""
-        if not (self._worker.stop(_PATIENCE) and self._server.worker.stop(_PATIENCE)):
+        if not all(worker.stop(_PATIENCE) for worker in (*self._workers, self._server.worker)):
             self.get_logger().warning("Leaving while the engine is still building or running")
             os._exit(FAILED)  # a normal exit would tear CUDA down under the busy thread
         self._engine.close()

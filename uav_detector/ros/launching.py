@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from uav_detector.storage import read_yaml, replacing, user_folder
 ONBOARD_NODES = ("detector_node", "postprocess_node", "classifier_node", "visualizer_node")
 CANNOT_START, FAILED = 1, 70  # exit statuses
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_SEGMENTS = (f">{64 * 2**20}<", f">{16 * 2**20}<")  # in a profile, and for a node
 _MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
 _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
 _SPLIT_SECONDS, _CACHE_BYTES = 30, 4 * 10**6  # what a power cut can cost, at most
@@ -141,6 +143,23 @@ def flight_environment(current: Mapping[str, str]) -> dict[str, str]:
     if not current.get("CYCLONEDDS_URI"):
         added["CYCLONEDDS_URI"] = f"file://{shipped_file('config/cyclonedds_flight.xml')}"
     return added
+
+
+def node_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that swap a shipped Fast DDS profile for a copy with a smaller segment.
+
+    The segment is the writer's, and is all resident. Only a camera writes whole frames.
+    """
+    swapped = {}
+    for name in _PROFILE_VARIABLES:
+        profile = Path(current.get(name, ""))
+        if profile.parent.resolve() == shipped_file("config").resolve():
+            copy = user_folder("cache") / f"node_{profile.name}"
+            with suppress(OSError):  # a full disk must not stop a node
+                with replacing(copy) as scratch:
+                    scratch.write_text(profile.read_text().replace(*_SEGMENTS))
+                swapped[name] = str(copy)
+    return swapped
 
 
 def local_environment() -> dict[str, str]:

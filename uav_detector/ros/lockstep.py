@@ -122,7 +122,7 @@ class LockStep:
                     )
             if time.monotonic() > deadline:
                 raise UserError(f"waited {patience:.0f} s for {what}; see {self._log}")
-            self._executor.spin_once(0.02)
+            self._executor.spin_once(0.005)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import logging
+import os
 import signal
 import sys
 import time
@@ -26,7 +27,7 @@ from uav_detector.messages.common import stamp_of
 from uav_detector.messages.notes import NOTE, to_note
 from uav_detector.perception.settings import PARAMETER_GROUPS
 from uav_detector.ros.health import ERROR, OK, SILENCE, WARN, Health, Meter
-from uav_detector.ros.launching import CANNOT_START, FAILED
+from uav_detector.ros.launching import CANNOT_START, FAILED, node_environment
 from uav_detector.ros.shared_memory import remove_orphans
 from uav_detector.ros.types import TYPES
 from uav_detector.settings import Settings
@@ -201,6 +202,7 @@ def run(make_node: Callable[[], StageNode]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     remove_orphans()
+    os.environ.update(node_environment(os.environ))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = None
     try:

@@ -1,4 +1,4 @@
-"""Fast DDS leaves a killed process's shared memory behind: 64 MiB for each respawn."""
+"""Fast DDS leaves a killed process's shared memory behind, a segment for each respawn."""
 
 from __future__ import annotations
 

@@ -1,0 +1,17 @@
+# Jetson Orin: JetPack 6 and ROS 2 Humble. Build it on the Jetson, from the repository's root.
+# This image has never been built.
+FROM dustynv/ros:humble-ros-base-l4t-r36.3.0
+SHELL ["/bin/bash", "-c"]
+ENV ROS_SETUP=/opt/ros/humble/install/setup.bash
+
+# The base image points pip at an index of its own, over plain HTTP. Its ROS needs NumPy 1.
+RUN python3 -m pip install --no-cache-dir --index-url https://pypi.org/simple \
+    "click>=8" "numpy<2" "onnx>=1.13,<1.18" pycuda==2024.1.2 "scipy>=1.6"
+
+WORKDIR /opt/drone
+COPY docker/drivers src/drivers
+COPY . src/uav_detector
+RUN . "$ROS_SETUP" && colcon build --cmake-args -DBUILD_TESTING=OFF
+
+ENTRYPOINT ["/opt/drone/src/uav_detector/docker/entrypoint.sh"]
+CMD ["ros2", "launch", "uav_detector", "flight.launch.py"]
