@@ -7,9 +7,10 @@ different names may go side by side. The second seed shows how large a differenc
 from __future__ import annotations
 
 import json
-import subprocess
 import sys
 from pathlib import Path
+
+from common import command
 
 COMMON = ["--arch", "mmpw-nano", "--steps", "2000", "--pairs", "4", "--crop", "192"]
 COMMON += ["--simulated-share", "0"]
@@ -25,15 +26,11 @@ RUNS = {
 }
 
 
-def _command(*arguments: object) -> str:
-    return subprocess.check_output(["uav-detector", *map(str, arguments)], text=True)
-
-
 def _score(run: Path, val: str, nms: str) -> None:
     result = run / f"{nms}-nms.json"
     if not result.exists():
         files = ("--model", run / "model.onnx", "--gallery", run / "gallery")
-        result.write_text(_command("evaluate", val, *files, "--nms", nms, "--json"))
+        result.write_text(command("evaluate", val, *files, "--nms", nms, "--json"))
     scores = json.loads(result.read_text())["class"]
     tiny = scores["ap50_by_size"]["under_20_px"]
     print(f"{run.name}, {nms} NMS: AP50 {scores['ap50']}, AP {scores['ap']}, under 20 px {tiny}")
@@ -44,11 +41,9 @@ def main(train: str, val: str, folder: str, *names: str) -> None:
     for name in names or RUNS:
         run = Path(folder, name)
         if not (run / "gallery").exists():
-            _command("train", train, "-o", run, *COMMON, *RUNS[name])
-            _command("export", run, "-o", run / "model.onnx")
-            _command(
-                "gallery", "build", train, "-o", run / "gallery", "--model", run / "model.onnx"
-            )
+            command("train", train, "-o", run, *COMMON, *RUNS[name])
+            command("export", run, "-o", run / "model.onnx")
+            command("gallery", "build", train, "-o", run / "gallery", "--model", run / "model.onnx")
         for nms in ("mmpw", "iou") if name == "everything" else ("mmpw",):
             _score(run, val, nms)
 

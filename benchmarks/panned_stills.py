@@ -11,14 +11,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
+from common import zoomed
 
 from uav_detector.data.labelled import LabelledFrame
 from uav_detector.data.sources import read_dataset
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.loading import load_classifier
-from uav_detector.perception import boxes, frames
+from uav_detector.perception import boxes
 from uav_detector.perception.detections import Detections
 from uav_detector.perception.detector import Detector
 from uav_detector.perception.nms import suppress
@@ -41,14 +41,8 @@ def clip(
     still: LabelledFrame, detector: Detector, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, Detections]]:
     """Yield each frame's true boxes and detections, as the view closes in on a random point."""
-    image = still.load()
-    size = frames.size_of(image)
-    target = rng.random(2) * size
-    for zoom in np.geomspace(1, ZOOM, FRAMES):
-        shift = target * (1 - zoom)
-        warp = np.column_stack([zoom * np.eye(2), shift + (zoom - 1) / 2])
-        found = detector(cv2.warpAffine(image, warp, size, flags=cv2.INTER_CUBIC), moving=True)
-        yield still.boxes * zoom + (*shift, 0, 0), suppress(found, NmsSettings())
+    for truth, image in zoomed(still, rng.random(2), np.geomspace(1, ZOOM, FRAMES)):
+        yield truth, suppress(detector(image, moving=True), NmsSettings())
 
 
 def tally(

@@ -7,15 +7,12 @@ from __future__ import annotations
 
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-
-def _command(*arguments: object) -> str:
-    return subprocess.check_output(["uav-detector", *map(str, arguments)], text=True)
+from common import command
 
 
 def main(first_seed: int = 2000, flights: int = 10) -> None:
@@ -25,13 +22,13 @@ def main(first_seed: int = 2000, flights: int = 10) -> None:
     with tempfile.TemporaryDirectory() as name:
         fleet, gallery = Path(name, "fleet"), Path(name, "fleet.gallery")
         enrolment = ("--seed", 1, "--duration", 120, "--rate", 0.5, "--no-strangers")
-        _command("simulate", "-o", fleet, *enrolment)
-        _command("gallery", "build", fleet, "-o", gallery)
+        command("simulate", "-o", fleet, *enrolment)
+        command("gallery", "build", fleet, "-o", gallery)
         for seed in range(first_seed, first_seed + flights):
             bag = Path(name, str(seed))
-            _command("simulate", "-o", bag, "--seed", seed, "--duration", 60)
+            command("simulate", "-o", bag, "--seed", seed, "--duration", 60)
             options = ("--gallery", gallery, "--min-score", 0.3, "--json")
-            results.append(json.loads(_command("evaluate", bag, *options)))
+            results.append(json.loads(command("evaluate", bag, *options)))
             counts.update(results[-1]["alert_counts"])
             keys = ("alert_counts", "idf1", "ground_error_m")
             print(seed, {key: results[-1][key] for key in keys}, flush=True)

@@ -1,33 +1,31 @@
-"""Hold the onboard nodes at 1080p and 30 Hz, with one bad frame in a hundred.
+"""Hold the onboard nodes on a real 1080p picture, panned, with one bad frame in a hundred.
 
-`python benchmarks/soak.py [MINUTES]`. It prints, for each tenth of the run, the rate of results,
-their age and the nodes' memory. The footage is a simulated flight, played back and forth.
+`python benchmarks/soak.py VAL [MINUTES [RATE [NODES]]]`; 3 for NODES leaves the visualizer out. It
+prints, for each tenth of the run, the rate of results, their age and the nodes' memory.
 """
 
 from __future__ import annotations
 
 import statistics
+import struct
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
-from itertools import cycle
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
+from common import crowded_1080p
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.serialization import deserialize_message
 
+from uav_detector.data.panning import panned
 from uav_detector.messages import topics
-from uav_detector.messages.common import header, stamp_of
-from uav_detector.messages.detection_array import DETECTION_ARRAY
+from uav_detector.messages.common import header
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_image
+from uav_detector.perception.timeline import SECOND
 from uav_detector.ros.launching import ONBOARD_NODES
-from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.lockstep import LockStep, running_nodes
 from uav_detector.ros.types import TYPES
-from uav_detector.simulation.flight import fly
-from uav_detector.simulation.settings import FlightSettings
-
-RATE = 30
 
 
 def _megabytes(pids: Iterable[int], kind: str) -> float:
@@ -38,13 +36,20 @@ def _megabytes(pids: Iterable[int], kind: str) -> float:
     return sum(int(row.split()[1]) for row in rows if row.startswith(f"Pss_{kind}:")) / 1000
 
 
-def main(minutes: float = 30) -> None:
+def _arrivals(nodes: LockStep, until: float) -> Iterator[tuple[int, bytes]]:
+    """Yield each result as it comes, with the time."""
+    while time.monotonic() < until:
+        nodes.wait_for("a result", lambda: bool(nodes.received) or time.monotonic() > until)
+        while nodes.received:
+            yield time.time_ns(), nodes.received.pop(0)
+
+
+def main(dataset: str, minutes: float = 30, rate: float = 30, started: float = 4) -> None:
     """Fail if a node dies."""
-    flight = FlightSettings(seed=5, duration=4, rate=RATE, width=1920)
-    pictures = [to_image(TYPES, header(TYPES, 0, ""), view.image) for _, _, view in fly(flight)]
-    footage = enumerate(cycle(pictures + pictures[::-1]), 1)
+    views = islice(panned(crowded_1080p(dataset)[0].load()), 24)
+    footage = enumerate(cycle([to_image(TYPES, header(TYPES, 0, ""), view) for view in views]), 1)
     with tempfile.TemporaryDirectory() as folder, running_nodes(
-        Path(folder, "nodes.log"), {}, ONBOARD_NODES
+        Path(folder, "nodes.log"), {}, ONBOARD_NODES[: int(started)]
     ) as nodes:
         streamed = nodes.listen(COMPRESSED_IMAGE, topics.STREAM)
         camera, due = nodes.connect(IMAGE, qos_profile_sensor_data), time.monotonic()
@@ -56,23 +61,21 @@ def main(minutes: float = 30) -> None:
                 image.header = header(TYPES, time.time_ns(), "camera")
                 image.encoding = "bgr8" if count % 100 else "32FC1"
                 camera.publish(image)
-                due = max(due + 1 / RATE, time.monotonic() + 0.001)
-                nodes.wait_for("the next frame", lambda until=due: time.monotonic() > until)  # type: ignore[misc]
-                for data in nodes.received:
-                    found = deserialize_message(data, TYPES[DETECTION_ARRAY])
-                    ages.append((time.time_ns() - stamp_of(found)) / 1e6)
-                nodes.received.clear()
+                due = max(due + 1 / rate, time.monotonic() + 0.001)
+                for arrived, data in _arrivals(nodes, due):
+                    seconds, nanoseconds = struct.unpack_from("<iI", data, 4)  # its header's stamp
+                    ages.append((arrived - seconds * SECOND - nanoseconds) / 1e6)
             pids = [process.pid for process in nodes.processes.values()]
-            own, shared = (_megabytes(pids, kind) for kind in ("Anon", "Shmem"))
+            own, files, shared = (_megabytes(pids, kind) for kind in ("Anon", "File", "Shmem"))
             kbps = sum(len(jpeg.data) for jpeg in streamed) * 8 / (6000 * minutes)
             print(
                 f"{tenth * minutes / 10:.1f} min: {count} frames sent, "
                 f"{len(ages) / (6 * minutes):.1f} results a second, "
                 f"median age {statistics.median(ages):.0f} ms, {kbps:.0f} kbit/s, "
-                f"{own:.1f} MB of their own and {shared:.1f} MB of DDS's shared memory",
+                f"{own:.1f} MB of their own, {files:.0f} of libraries, {shared:.1f} of DDS",
                 flush=True,
             )
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    main(sys.argv[1], *map(float, sys.argv[2:]))

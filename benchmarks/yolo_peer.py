@@ -10,33 +10,36 @@ directly, which is what is scored. It has no ignored regions, so those are paint
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import yaml
+from common import peer_detections, peer_environment
 
 from uav_detector.data.labelled import LabelledFrame, is_held_out, labels_in
 from uav_detector.data.sources import read_dataset
 from uav_detector.evaluation.detection import average_precision
 from uav_detector.evaluation.scored import scored_frame
 from uav_detector.perception import boxes, frames
-from uav_detector.perception.detections import Detections, FrameFacts
 from uav_detector.perception.labels import class_of
 
 LONG_SIDE, TILE = 1216, 320
 PEER = """
 import json, os, sys, torch
 from ultralytics import YOLO
+from ultralytics.engine import trainer
 
 folder, hours, tile, long_side = sys.argv[1], float(sys.argv[2]), *map(int, sys.argv[3:])
 model = YOLO("yolo11n.yaml")
 # It would leave a core idle, where our training takes all that it may.
 model.add_callback("on_train_start", lambda _: torch.set_num_threads(len(os.sched_getaffinity(0))))
+# Like ours, it gets bfloat16 and channels-last tensors where the CPU is faster with them.
+if torch.cpu.get_capabilities().get("avx512_bf16"):
+    trainer.autocast = lambda *_, **__: torch.autocast("cpu", torch.bfloat16)
+model.add_callback("on_train_start", lambda run: run.model.to(memory_format=torch.channels_last))
 model.train(
     data=f"{folder}/data.yaml", project=folder, name="run", exist_ok=True, time=hours, imgsz=tile,
     batch=16, nbs=16, optimizer="AdamW", lr0=0.003, warmup_epochs=1, warmup_bias_lr=0, scale=0.3,
@@ -78,13 +81,6 @@ def _write_tiles(frame: LabelledFrame, name: str, classes: list[str], folder: Pa
             (folder / "labels" / f"{name}_{index}.txt").write_text("\n".join(lines))
 
 
-def _detections(frame: LabelledFrame, rows: np.ndarray, classes: list[str]) -> Detections:
-    xywh, kinds = np.hstack([rows[:, :2], rows[:, 2:4] - rows[:, :2]]), rows[:, 5].astype(int)
-    facts = FrameFacts(0, frames.size_of(frame.load()), 1, 1, "")
-    found = Detections.unlabelled(facts, xywh, rows[:, 4], kinds, np.empty((len(rows), 0)))
-    return replace(found, labels=np.array(classes)[kinds])
-
-
 def main(python: str, train: str, val: str, where: str, hours: str = "2") -> None:
     """Print the peer's class scores."""
     folder, scored = Path(where).resolve(), read_dataset(Path(val), "val")
@@ -98,11 +94,10 @@ def main(python: str, train: str, val: str, where: str, hours: str = "2") -> Non
     data = {"path": str(folder), "train": "train/images", "val": "unused/images", "names": classes}
     (folder / "data.yaml").write_text(yaml.safe_dump(data))
 
-    private = {**os.environ, "YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(folder)}
     command = [python, "-c", PEER, str(folder), hours, str(TILE), str(LONG_SIDE)]
-    subprocess.run(command, env=private, cwd=folder, stdout=sys.stderr, check=True)
+    subprocess.run(command, env=peer_environment(folder), cwd=folder, stdout=sys.stderr, check=True)
     results = [
-        scored_frame(frame, _detections(frame, np.reshape(rows, (-1, 6)), classes))
+        scored_frame(frame, peer_detections(frames.size_of(frame.load()), rows, classes))
         for frame, rows in zip(scored, json.loads((folder / "found.json").read_text()))
     ]
     print(average_precision(results, [frame.found.labels for frame in results], class_of))

@@ -8,17 +8,21 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import yaml
 from support.builders import detections
 from support.running import fails, figures, records, succeeds
 
 from uav_detector.data.bag_reader import Bag
 from uav_detector.data.bag_writer import BagWriter
 from uav_detector.data.sources import open_source
+from uav_detector.messages.detection_array import from_detection_array
 from uav_detector.messages.notes import to_note
-from uav_detector.perception import frames
+from uav_detector.perception import boxes, frames
+from uav_detector.perception.gallery import Gallery
 from uav_detector.perception.ground import displaced
 from uav_detector.perception.motion import CameraMotion
 from uav_detector.perception.tracking import Tracker
+from uav_detector.shipped import shipped_file
 from uav_detector.simulation.bag import ORIGIN
 
 
@@ -90,3 +94,33 @@ def test_the_real_truck_keeps_one_id_at_a_third_of_the_frame_rate(real_data):
             )
             tracker(replace(found, frame=facts), frame.stamp, 2.0)
     assert (tracker.last_id, tracker.hits.max()) == (1, 65)
+
+
+def test_the_fleet_recipe_on_tracks_as_they_were_recorded(flight, tmp_path):
+    source, gallery = Bag(flight), tmp_path / "ours.gallery"
+    with BagWriter(tmp_path / "bag") as bag:  # the truth stands in for what flew
+        for record in source.records(source.topics):
+            topic = "/uav_detector/detections" if record.topic == "/truth" else record.topic
+            bag.write(topic, record.time, record.decode())
+    truth = from_detection_array(next(source.messages("/truth")))
+    ours = truth.ids[(truth.labels == "vehicle/red-car") & (truth.scores == 1)]
+    tracks = [word for track in ours for word in ("--track", track)]
+    succeeds(
+        "gallery", "build", tmp_path / "bag", *tracks, "--label", "vehicle/ours", "-o", gallery
+    )
+    assert set(Gallery.load(gallery).examples.tracks) == set(ours)
+
+    recipe = yaml.safe_load(shipped_file("config/fleet.yaml").read_text())["/**"]["ros__parameters"]
+    options = ("--gallery", gallery, "--alert-classes", recipe["alert_classes"])
+    succeeds("detect", flight, "-o", tmp_path, *options)
+    alerted = [
+        truth.labels[boxes.iou(truth.boxes, np.array(one["box"])).argmax()]
+        for truth, line in zip(
+            map(from_detection_array, source.messages("/truth")), records(tmp_path)
+        )
+        for one in line["detections"]
+        if one["alert"]
+    ]
+    assert any(label.startswith("person/") for label in truth.labels)
+    assert len(set(alerted)) >= 3
+    assert not any(label.startswith(("person/", "vehicle/red-car")) for label in alerted)

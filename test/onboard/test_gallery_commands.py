@@ -14,6 +14,9 @@ from support.running import COMMAND, ROOT, fails, figures, records, succeeds
 from uav_detector.data.video import video_writer
 from uav_detector.perception import boxes
 from uav_detector.perception.gallery import Gallery
+from uav_detector.shipped import gallery_path
+from uav_detector.simulation.flight import fly
+from uav_detector.simulation.settings import FlightSettings
 
 TWO = ["vehicle/red-car", "vehicle/white-van"]
 
@@ -115,7 +118,7 @@ def test_a_gallery_outlives_its_model_if_it_has_its_patches(gallery, dataset, tm
     replace(own, fingerprint="f" * 16, examples=foreign).save(tmp_path / "foreign")
     error = fails("detect", picture, "-o", tmp_path, "--gallery", tmp_path / "foreign")
     assert f"no pictures of {TWO[0]};" in error
-    assert "uav-detector gallery build" in error
+    assert "uav-detector gallery carry" in error
     succeeds("gallery", "remove", TWO[0], "--gallery", tmp_path / "foreign")
     assert Gallery.load(tmp_path / "foreign").fingerprint == own.fingerprint
 
@@ -195,3 +198,43 @@ def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_pat
     assert (len(old.examples), old.calibration.held_out) == (6, 6)
     succeeds("gallery", "add", pictures, "--gallery", released, "-o", tmp_path / "new")
     assert set(Gallery.load(tmp_path / "new").examples.jpegs) > set(old.examples.jpegs)
+
+
+def test_a_gallery_that_grew_from_an_earlier_shipped_one_opens_whole(pictures, dataset, tmp_path):
+    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", "adcsp-nano-0.2")
+    succeeds("gallery", "add", pictures, "-o", old, *earlier)
+    succeeds("gallery", "remove", "truck", "--gallery", old, *earlier)
+    assert figures("detect", dataset, "-o", tmp_path, "--gallery", old)["labels"][TWO[0]] > 10
+    succeeds("gallery", "carry", "--gallery", old, "-o", new)
+    before, after = Gallery.load(old), Gallery.load(new)
+    assert after.fingerprint == Gallery.load(gallery_path("")).fingerprint != before.fingerprint
+    assert set(after.examples.jpegs) == set(before.examples.jpegs)
+    assert set(after.examples.labels) == set(before.examples.labels)
+    assert "vehicle/truck" not in after.examples.labels
+
+
+def test_own_examples_without_pictures_never_give_way_to_shipped_ones(pictures, dataset, tmp_path):
+    old, cars = tmp_path / "old", (pictures / TWO[0], "--label", "vehicle/car", "--no-patches")
+    succeeds("gallery", "add", *cars, "-o", old, "--model", "adcsp-nano-0.2")
+    refusal = fails("detect", dataset, "-o", tmp_path, "--gallery", old)
+    assert "no pictures of vehicle/car; keep to `--model adcsp-nano-0.2`" in refusal
+
+
+def test_a_track_of_a_video_is_enrolled_and_then_known(gallery, tmp_path):
+    views = [view for _, _, view in fly(FlightSettings(seed=2, duration=3, rate=5))]
+    with video_writer(tmp_path / "v.mp4", 5) as add:
+        for view in views:
+            add(view.image)
+
+    def last_frame():
+        succeeds("detect", tmp_path / "v.mp4", "-o", tmp_path, "--gallery", gallery)
+        return {d["track"]: d["label"] for d in records(tmp_path)[-1]["detections"] if d["track"]}
+
+    track = min(track for track, label in last_frame().items() if "vehicle/unknown" in label)
+    adding = ("gallery", "add", tmp_path / "v.mp4", "--gallery", gallery, "--label", "vehicle/ours")
+    assert "has no track 9999" in fails(*adding, "--track", 9999)
+    succeeds(*adding, "--track", track)
+    assert 3 <= held(gallery)["vehicle/ours"] <= 12
+    after = last_frame()
+    assert after[track] == "vehicle/ours"
+    assert list(after.values()).count("vehicle/ours") < len(after) / 3

@@ -41,9 +41,9 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
 
 
 def _play(output: Path, flight: FlightSettings) -> None:
-    from uav_detector.data.bag_frames import TRUTH_TOPIC
     from uav_detector.data.bag_reader import Bag
     from uav_detector.data.bag_writer import BagWriter
+    from uav_detector.data.truth import TRUTH_TOPIC
     from uav_detector.messages import topics
     from uav_detector.messages.detection_array import DETECTION_ARRAY
     from uav_detector.messages.images import COMPRESSED_IMAGE
@@ -86,12 +86,12 @@ def _play(output: Path, flight: FlightSettings) -> None:
 
 def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     """Draw the recorded detections on the flight, and score them and the alerts."""
-    from uav_detector.data.bag_frames import Truths, labelled_frames
     from uav_detector.data.bag_reader import Bag
+    from uav_detector.data.truth import Truths, labelled_frames
     from uav_detector.data.video import video_writer
     from uav_detector.drawing.annotate import annotate
-    from uav_detector.evaluation.assessment import Assessment
-    from uav_detector.evaluation.report import Run, write_report
+    from uav_detector.evaluation.assessment import Assessment, Run
+    from uav_detector.evaluation.report import write_report
     from uav_detector.evaluation.steps import recorded_steps
     from uav_detector.perception.pairing import pair
     from uav_detector.simulation.bodies import FLEET, STRANGERS

@@ -8,7 +8,19 @@ import sys
 
 import click
 
-from uav_detector.cli import demo, detect, evaluate, export, gallery, simulate, train
+from uav_detector.cli import (
+    benchmark,
+    demo,
+    detect,
+    doctor,
+    engine,
+    evaluate,
+    export,
+    extract,
+    gallery,
+    simulate,
+    train,
+)
 from uav_detector.errors import UserError
 
 _REMEDIES = {
@@ -29,6 +41,7 @@ def commands() -> None:
 for _command in (
     detect.detect, evaluate.evaluate, gallery.gallery,
     train.train, export.export, simulate.simulate, demo.demo,
+    engine.engine, benchmark.benchmark, doctor.doctor, extract.extract,
 ):  # fmt: skip
     commands.add_command(_command)
 

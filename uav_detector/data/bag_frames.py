@@ -1,4 +1,4 @@
-"""A bag's camera frames, each with the position inputs and the truth that go with it."""
+"""A bag's camera frames, each with the position inputs that go with it."""
 
 from __future__ import annotations
 
@@ -11,17 +11,14 @@ from typing import Any
 from uav_detector.data.bag_files import Record
 from uav_detector.data.bag_reader import Bag
 from uav_detector.data.frame import Frame
-from uav_detector.data.labelled import LabelledFrame, from_visibility
-from uav_detector.errors import BadFrameError, UserError
+from uav_detector.errors import BadFrameError
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
-from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, from_detection_array
 from uav_detector.messages.images import decode_image
 from uav_detector.messages.inputs import position_topics
 from uav_detector.messages.notes import NOTE, from_note
 from uav_detector.perception.timeline import SECOND
 
-TRUTH_TOPIC = "/truth"
 # A frame waits this long for the poses that follow it, as it does behind the engine in flight.
 _LOOKAHEAD, _MOST_WAITING = SECOND // 4, 16
 
@@ -77,41 +74,3 @@ def _frame(index: int, record: Record) -> Frame:
         return Frame(index, record.time, record.decode)
     load = partial(decode_image, message)
     return Frame(index, stamp_of(message), load, frame_id=message.header.frame_id)
-
-
-class Truths:
-    """A bag's truth by stamp, read along with its frames, in whichever order it was written."""
-
-    def __init__(self, bag: Bag) -> None:
-        self._clip = bag.path.resolve().name
-        self._unread = bag.messages(TRUTH_TOPIC)
-        self._read: dict[int, Labelled] = {}
-
-    @classmethod
-    def of(cls, bag: Bag | None) -> Truths | None:
-        """Return a bag's truth, if it has any."""
-        return cls(bag) if bag and TRUTH_TOPIC in bag.of_type(DETECTION_ARRAY) else None
-
-    def take(self, frame: Frame) -> Labelled | None:
-        """Return a frame's truth, once. Its scores say how much of each box is in view."""
-        stamp = frame.stamp or 0
-        while stamp not in self._read and (message := next(self._unread, None)):
-            self._read[stamp_of(message)] = from_detection_array(message)
-        return self._read.pop(stamp, None)
-
-    def labelled(self, frame: Frame, truth: Labelled) -> LabelledFrame:
-        """Return a frame with its truth, in which what is mostly out of view is ignored."""
-        return from_visibility(self._clip, frame.load, *truth[:4])
-
-
-def labelled_frames(bag: Bag, topic: str | None) -> Iterator[LabelledFrame]:
-    """Yield the camera's frames that have truth under their stamp."""
-    truths = Truths.of(bag)
-    if truths is None:
-        raise UserError(
-            f"{bag.path} has no Detection2DArray on {TRUTH_TOPIC}; "
-            "give a labelled data set or a bag from `uav-detector simulate`"
-        )
-    for frame in bag_frames(bag, bag.camera_topic(topic), {}):
-        if (truth := truths.take(frame)) is not None:
-            yield truths.labelled(frame, truth)

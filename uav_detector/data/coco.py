@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import re
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,13 @@ from typing import Any
 import numpy as np
 
 from uav_detector import limits
-from uav_detector.data.labelled import IGNORED, LabelledFrame, category_label, from_categories
+from uav_detector.data.labelled import (
+    IGNORED,
+    MODEL_LABELLED,
+    LabelledFrame,
+    category_label,
+    from_categories,
+)
 from uav_detector.data.pictures import read_picture
 from uav_detector.errors import UserError
 from uav_detector.storage import read_bounded
@@ -19,6 +26,7 @@ from uav_detector.storage import read_bounded
 _NO_CLASS = ("", "none", "null")  # what exporters write for a category without a parent
 _FAULTS = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 _LARGEST_VALUE = 1e6
+_log = logging.getLogger(__name__)
 
 
 def read_coco(path: Path) -> list[LabelledFrame]:
@@ -47,6 +55,8 @@ def _frames(document: Any, path: Path) -> list[LabelledFrame]:
         except _FAULTS as error:
             raise ValueError(f"annotation number {number}: {_cause(error)}") from error
     places = _places(path)
+    if document.get("info") == {"description": MODEL_LABELLED}:
+        _log.warning("%s is %s", path, MODEL_LABELLED)
     return [
         from_categories(
             name,
@@ -84,7 +94,8 @@ def _places(labels: Path) -> list[Path]:
         for root in (folder, folder.parent)
         for inner in (word, f"{word}/images", f"images/{word}")
     ]
-    others = (folder / "images", folder.parent / "images", *splits)
+    extracted = (folder.parent / inner for inner in ("images/train", "images/val", "."))
+    others = (folder / "images", folder.parent / "images", *splits, *extracted)
     return [folder, *(place for place in others if place.is_dir())]
 
 

@@ -48,9 +48,9 @@ class Enroller:
         self._learnt = frozenset(engine.info.trained_clips)
         self.long_side = settings.long_side or engine.info.long_side
 
-    def find(self, image: np.ndarray) -> Detections:
+    def find(self, image: np.ndarray, moving: bool = False) -> Detections:
         """Return the objects that the detector sees."""
-        return suppress(self._detector(image), NmsSettings())
+        return suppress(self._detector(image, moving), NmsSettings())
 
     def census(self, source: Iterable[LabelledFrame]) -> Counter[tuple[str, bool]]:
         """Count objects by label, and by whether the network has learnt their clip."""

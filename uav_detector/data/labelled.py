@@ -14,6 +14,7 @@ from uav_detector.errors import UserError
 from uav_detector.perception.labels import checked_label, subclass_of
 
 IGNORED = ""  # the label of a region that is neither object nor background
+MODEL_LABELLED = "model-labelled by uav_detector, and not yet corrected"
 _IGNORED_NAMES = re.compile(r"ignored?([-_ ]regions?)?", re.IGNORECASE)
 
 

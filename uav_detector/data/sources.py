@@ -55,6 +55,9 @@ def read_dataset(path: Path, split: str) -> list[LabelledFrame]:
     """Read a COCO JSON file, a VisDrone folder, or this split of a YOLO YAML file."""
     if path.suffix.lower() in _YAML:
         return read_yolo(path, split)
+    labels = sorted(path.glob("annotations/*.json"))
+    if labels and not any(path.glob("annotations/*.txt")):
+        raise UserError(f"{path} holds COCO labels; give one of the files, such as {labels[0]}")
     return read_coco(path) if path.is_file() else read_visdrone(path)
 
 
@@ -87,8 +90,8 @@ def open_labelled(
 ) -> Callable[[], Iterable[LabelledFrame]]:
     """Open a data set or a bag with truth; each call of the result reads it from the start."""
     if is_bag(path):
-        from uav_detector.data.bag_frames import labelled_frames
         from uav_detector.data.bag_reader import Bag
+        from uav_detector.data.truth import labelled_frames
 
         return partial(labelled_frames, Bag(path), topic)
     return read_dataset(path, split).copy

@@ -5,6 +5,7 @@ A picture's labels are in the same place under `labels/` as it is under `images/
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,34 +13,51 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame, category_label, from_categories
+from uav_detector.data.labelled import (
+    MODEL_LABELLED,
+    LabelledFrame,
+    category_label,
+    from_categories,
+)
 from uav_detector.data.pictures import list_pictures, picture_size, read_picture
 from uav_detector.errors import UserError
 from uav_detector.perception import boxes
 from uav_detector.storage import read_text, read_yaml
 
 _OVERHANG = 0.5  # of the picture; a box that reaches further out of it must be in pixels
+# CVAT writes a task's subset as it is spelt there, such as `Validation`.
+_KEYS = {"train": ("train",), "val": ("val", "validation"), "all": ("train", "val", "validation")}
+_log = logging.getLogger(__name__)
 
 
 def read_yolo(path: Path, split: str) -> list[LabelledFrame]:
-    """Read the labels of `train` or `val`. Each picture is a clip of its own."""
+    """Read the labels of `train`, `val` or `all`. Each picture is a clip of its own."""
     document = read_yaml(path)
     labels = _labels(document.get("names"), path)
-    entries = document.get(split)
+    if read_text(path).startswith(f"# {MODEL_LABELLED}"):
+        _log.warning("%s is %s", path, MODEL_LABELLED)
+    entries = [
+        entry
+        for key, given in document.items()
+        if given and str(key).lower() in _KEYS[split]
+        for entry in (given if isinstance(given, list) else [given])
+    ]
     if not entries:
-        raise UserError(f"{path} has no `{split}:`; add one that names a folder of pictures")
+        raise UserError(
+            f"{path} has no `{_KEYS[split][0]}:`; add one that names a folder of pictures"
+        )
     folder = path.absolute().parent
     # `path` is often that of the machine on which the file was written.
     root = _portable(document.get("path") or ".")
     roots = [folder / root, folder.parent / root, folder]
     pictures = [
-        picture
-        for entry in (entries if isinstance(entries, list) else [entries])
-        for picture in _pictures(_find(entry, roots, path), roots)
+        picture for entry in entries for picture in _pictures(_find(entry, roots, path), roots)
     ]
     if not any(_label_file(picture).is_file() for picture in pictures):
         example = f", such as {_label_file(pictures[0])}" if pictures else ""
-        raise UserError(f"`{split}:` in {path} leads to no labelled picture; add labels{example}")
+        raise UserError(
+            f"`{_KEYS[split][0]}:` in {path} leads to no labelled picture; add labels{example}"
+        )
     return [_read_frame(picture, labels) for picture in dict.fromkeys(pictures)]
 
 

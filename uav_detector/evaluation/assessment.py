@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,3 +142,12 @@ class Assessment:
         """Return the median and the 95th percentile of the frames' milliseconds."""
         values = np.percentile(self.milliseconds, (50, 95)).round(1).tolist()
         return dict(zip(("median", "p95"), values))
+
+
+class Run(NamedTuple):
+    """One model and gallery on the source."""
+
+    name: str
+    assessment: Assessment
+    figures: Mapping[str, Any]
+    timing: str | None  # what the frames' milliseconds measure; None to leave them out

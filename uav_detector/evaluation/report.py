@@ -6,7 +6,7 @@ import io
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -14,7 +14,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from uav_detector.evaluation.assessment import Assessment
+from uav_detector.evaluation.assessment import Run
 from uav_detector.evaluation.detection import precision_curves
 from uav_detector.evaluation.open_set import confusion
 from uav_detector.perception.labels import class_of
@@ -22,15 +22,6 @@ from uav_detector.storage import replacing
 
 _VERDICT_COLOURS = {"right": "#1a7f37", "false": "#cf222e", "repeated": "#bf8700", "": "#0969da"}
 _MOST_POINTS = 2000
-
-
-class Run(NamedTuple):
-    """One model and gallery on the source."""
-
-    name: str
-    assessment: Assessment
-    figures: Mapping[str, Any]
-    timing: str | None  # what the frames' milliseconds measure; None to leave them out
 
 
 def write_report(path: Path, source: str, runs: Sequence[Run]) -> None:

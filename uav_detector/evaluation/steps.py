@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.data.bag_frames import Truths
 from uav_detector.data.bag_reader import Bag
 from uav_detector.data.frame import Frame
 from uav_detector.data.labelled import LabelledFrame
+from uav_detector.data.truth import Truths
 from uav_detector.drawing.close_up import close_up
 from uav_detector.errors import UserError
 from uav_detector.messages import topics

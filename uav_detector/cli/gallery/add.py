@@ -29,4 +29,4 @@ def add(
         examples = carry_over(gallery, path, model, info).extended(source.enrol(model))
         return gallery.recalibrated(examples, info)
 
-    edit(existing.gallery, output, extended)
+    edit(existing, model, output, extended)

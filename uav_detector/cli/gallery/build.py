@@ -32,7 +32,7 @@ def build(
     """Make a gallery.
 
     SOURCE is a labelled data set, a bag with truth, folders of pictures (vehicle/white-van/*.jpg),
-    or footage with --frame, --box and --label.
+    or footage with --label and either --track, or --frame and --box.
     """
     from uav_detector.engines.loading import model_info
     from uav_detector.perception.gallery import Gallery

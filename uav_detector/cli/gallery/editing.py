@@ -10,7 +10,7 @@ import click
 
 from uav_detector.cli.options import FILE
 from uav_detector.errors import UserError
-from uav_detector.shipped import gallery_path
+from uav_detector.perception.settings import ClassifierSettings, ModelSettings
 
 if TYPE_CHECKING:
     from uav_detector.perception.gallery import Gallery
@@ -18,16 +18,22 @@ if TYPE_CHECKING:
 output_option = click.option("-o", "--output", type=FILE, help="Write here, not over --gallery.")
 
 
-def edit(given: str, output: Path | None, change: Callable[[Gallery, Path], Gallery]) -> None:
+def edit(
+    given: ClassifierSettings,
+    model: ModelSettings,
+    output: Path | None,
+    change: Callable[[Gallery, Path], Gallery],
+) -> None:
     """Write the changed gallery. Commands that edit one file take turns, so none is lost."""
+    from uav_detector.engines.loading import chosen_gallery
     from uav_detector.perception.gallery import Gallery
     from uav_detector.storage import locked
 
-    if not (given or output):
+    if not (given.gallery or output):
         raise UserError(
             "the shipped gallery is not changed in place; give --gallery FILE or -o FILE"
         )
-    path = gallery_path(given)
+    path = chosen_gallery(given, model)
     target = output or path
     with locked(target.resolve().parent):
         save(change(Gallery.load(path), path), target)

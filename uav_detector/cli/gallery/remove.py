@@ -39,4 +39,4 @@ def remove(
         info, rest = model_info(model), replace(gallery, examples=gallery.examples.take(kept))
         return gallery.recalibrated(carry_over(rest, path, model, info), info)
 
-    edit(existing.gallery, output, reduced)
+    edit(existing, model, output, reduced)

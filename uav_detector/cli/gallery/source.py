@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, fields, replace
-from functools import wraps
+from dataclasses import dataclass, field, fields, replace
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,13 +27,15 @@ class ExampleSource:
     """The arguments that say what to enrol."""
 
     source: Path
-    topic: str | None
-    label: str | None
-    frame: int | None
-    box: str | None
-    exclude: tuple[str, ...]
-    patches: bool
-    detector: DetectorSettings
+    topic: str | None = None
+    label: str | None = None
+    frame: int | None = None
+    box: str | None = None
+    track: tuple[int, ...] = ()
+    rerun: bool = False
+    exclude: tuple[str, ...] = ()
+    patches: bool = True
+    detector: DetectorSettings = field(default_factory=DetectorSettings)
 
     def enrol(self, model: ModelSettings) -> Examples:
         """Read the source and embed its objects."""
@@ -41,6 +43,7 @@ class ExampleSource:
 
         from uav_detector.data.enrolment import Enroller
         from uav_detector.data.labelled import resolve_labels
+        from uav_detector.data.track_views import most_varied
         from uav_detector.engines.choice import open_engine
 
         with closing(open_engine(model)) as engine:
@@ -50,6 +53,8 @@ class ExampleSource:
             excluded = resolve_labels(self.exclude, {label for label, _ in census})
             wanted = {key: count for key, count in census.items() if key[0] not in excluded}
             examples = enroller.enrol(progress(read(), "Enrolling"), wanted)
+        if self.track:
+            examples = most_varied(examples)
         if self.patches:
             return examples
         return replace(examples, jpegs=np.full(len(examples), b"", object))
@@ -57,9 +62,15 @@ class ExampleSource:
     def _open(self, enroller: Enroller) -> Callable[[], Iterable[LabelledFrame]]:
         from uav_detector.data import example_pictures, sources
         from uav_detector.data.pictures import SUFFIXES
+        from uav_detector.data.track_views import TrackViews
         from uav_detector.perception.boxes import parse_box
 
         path = self.source
+        if self.track:
+            if not self.label or self.box is not None or self.frame is not None:
+                raise UserError("with --track, give --label, and neither --box nor --frame")
+            views = TrackViews(path, self.topic, list(map(str, self.track)), enroller, self.rerun)
+            return partial(views.frames, self.label)
         if self.box is not None and self.label:
             box = parse_box(self.box)
             return [
@@ -87,13 +98,15 @@ def with_examples(command: Command) -> Command:
     @click.option("--label", help="CLASS/SUBCLASS of a boxed object, or of a folder's pictures.")
     @click.option("--frame", type=click.IntRange(0), help="The frame of a bag or video, from 0.")
     @click.option("--box", metavar="X,Y,W,H", help="The object in that frame, in its pixels.")
+    @click.option("--track", type=click.IntRange(1), multiple=True, help="An object to follow.")
+    @click.option("--rerun", is_flag=True, help="Number tracks as detect does, not as recorded.")
     @click.option("--exclude", multiple=True, metavar="SUBCLASS", help="Leave this one unknown.")
     @click.option("--patches/--no-patches", default=True, help="Keep pictures, for another model.")
     @topic_option
     @settings_options("detector", DetectorSettings)
     @wraps(command)
     def collect(**arguments: Any) -> Any:
-        source = ExampleSource(*(arguments.pop(field.name) for field in fields(ExampleSource)))
+        source = ExampleSource(*(arguments.pop(one.name) for one in fields(ExampleSource)))
         return command(source=source, **arguments)
 
     return collect

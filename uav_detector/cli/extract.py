@@ -1,0 +1,75 @@
+"""`uav-detector extract`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report, topic_option
+from uav_detector.cli.stages import Stages, with_stages
+from uav_detector.errors import UserError
+
+
+@click.command()
+@click.argument("sources", type=EXISTING, nargs=-1, required=True)
+@click.option("-o", "--output", type=FOLDER, required=True, help="A new folder.")
+@click.option(
+    "--frames", "most", type=click.IntRange(1, 10_000), default=100, show_default=True,
+    help="The most to take from each flight.",
+)  # fmt: skip
+@click.option(
+    "--spacing", type=click.FloatRange(0, 3600), default=1.0, show_default=True,
+    help="The least seconds between two frames.",
+)  # fmt: skip
+@topic_option
+@json_option
+@with_stages()
+def extract(
+    sources: tuple[Path, ...],
+    output: Path,
+    most: int,
+    spacing: float,
+    topic: str | None,
+    as_json: bool,
+    stages: Stages,
+) -> None:
+    """Take frames to label from bags or videos, with the model's detections as pre-labels.
+
+    One flight goes to `train`. Of several, the last and every fifth before it go to `val`.
+    """
+    from uav_detector.data.frame_names import flight_name, picture_name
+    from uav_detector.data.playing import Player
+    from uav_detector.data.pre_labels import PreLabels
+    from uav_detector.data.selection import OTHER, Selection
+    from uav_detector.data.sources import open_source
+
+    flights = {flight_name(source): source for source in sources}
+    if len(flights) < len(sources):
+        raise UserError("two of the flights have the same name; rename one")
+    if output.exists() and any(output.iterdir()):
+        raise UserError(f"{output} is not empty, and may hold corrections; choose a new folder")
+    for source in sources:
+        if not open_source(source, topic).rate:
+            raise UserError(f"{source} is not footage; give bags or videos")
+    written, held_back = PreLabels(output), list(flights)[::-5] if len(flights) > 1 else []
+    with stages.load() as pipeline:
+        for flight, source in flights.items():
+            footage, selection = open_source(source, topic), Selection(spacing)
+            pipeline.watch.restart()
+            for frame, image in Player()(progress(footage.frames, flight, footage.length)):
+                stamp = frame.stamp or 0
+                selection.add(frame.name, stamp, image, pipeline(image, stamp))
+            chosen = {choice.name: choice for choice in selection.chosen(most)}
+            if not chosen:
+                raise UserError(f"{source} has no readable frame; check the file or --topic")
+            split = "val" if flight in held_back else "train"
+            for frame in open_source(source, topic).frames:
+                if frame.name in chosen:
+                    written.add(
+                        split, picture_name(flight, frame), frame.load(), chosen[frame.name]
+                    )
+        classifier = pipeline.watch.classifier
+        written.finish([*classifier.labels, *(f"{c}/{OTHER}" for c in classifier.info.classes)])
+    counts = {split: len(pictures) for split, pictures in written.splits.items()}
+    report({"pictures": counts, "val_flights": held_back, "labels": "model-labelled"}, as_json)

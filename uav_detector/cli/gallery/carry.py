@@ -1,0 +1,39 @@
+"""`uav-detector gallery carry`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from uav_detector.cli.gallery.editing import edit, output_option
+from uav_detector.cli.gallery.source import ExampleSource
+from uav_detector.cli.options import EXISTING, settings_options
+from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+
+
+@click.command()
+@settings_options("existing", ClassifierSettings)
+@output_option
+@click.option(
+    "--rebuild-from",
+    type=EXISTING,
+    help="Labelled pictures of the sub-classes that the gallery has no pictures of.",
+)
+@settings_options("model", ModelSettings)
+def carry(
+    existing: ClassifierSettings,
+    output: Path | None,
+    rebuild_from: Path | None,
+    model: ModelSettings,
+) -> None:
+    """Carry a gallery over to another model, and set the thresholds again."""
+    from uav_detector.engines.loading import carry_over, model_info
+    from uav_detector.perception.gallery import Gallery
+
+    def carried(gallery: Gallery, path: Path) -> Gallery:
+        info = model_info(model)
+        rebuilt = ExampleSource(rebuild_from).enrol(model) if rebuild_from else None
+        return gallery.recalibrated(carry_over(gallery, path, model, info, rebuilt), info)
+
+    edit(existing, model, output, carried)
