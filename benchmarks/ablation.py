@@ -13,7 +13,7 @@ from pathlib import Path
 from common import command
 
 COMMON = ["--arch", "mmpw-nano", "--steps", "2000", "--pairs", "4", "--crop", "192"]
-COMMON += ["--simulated-share", "0"]
+COMMON += ["--simulated-share", "0", "--positives", "four", "--edge-noise", "0.2"]
 RUNS = {
     "everything": [],
     "iou-assignment": ["--assignment", "iou"],

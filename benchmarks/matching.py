@@ -57,7 +57,7 @@ def main(picture: Path) -> None:
     split = replace(many, labels=np.char.add(many.labels, (np.arange(EXAMPLES) % 10).astype(str)))
 
     jobs: dict[str, Callable[[], object]] = {
-        "network": partial(engine.run, image, np.ones((GIVEN_BOXES, 4), np.float32))
+        "network": partial(engine.run, image, np.ones((GIVEN_BOXES, 4), np.float32), 0.3)
     }
     for held in (examples, many, split):
         name = f"{len(held)} examples of {len(set(held.labels))} sub-classes"

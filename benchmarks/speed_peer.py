@@ -43,10 +43,9 @@ def main(python: str, dataset: str) -> None:
     """Print each one's medians."""
     pictures = [frame.load() for frame in crowded_1080p(dataset)]
     ours = {
-        f"{name}, {'INT8' if int8 else 'FP32'}": default_pipeline(
-            ModelSettings(name, "onnxruntime", int8), DetectorSettings()
+        f"ours, {'INT8' if int8 else 'FP32'}": default_pipeline(
+            ModelSettings("", "onnxruntime", int8), DetectorSettings()
         )
-        for name in ("mmpw-nano", "adcsp-nano")
         for int8 in (True, False)
     }
     laps = defaultdict(list)

@@ -27,9 +27,8 @@
     # --- postprocess_node (all live) ---
     # The measure by which two boxes of one class are the same object: mmpw or iou.
     nms: mmpw
-    # The weaker box is dropped above the threshold of the measure in use. For large boxes an
-    # MMPW of 0.2 is about an IoU of 0.5; higher values leave duplicates on them.
-    mmpw_threshold: 0.2
+    # The weaker box is dropped above either threshold; with `nms: iou`, only above the second.
+    mmpw_threshold: 0.3
     iou_threshold: 0.5
     # Share of the Wasserstein term in MMPW; IoU and the corner term take the rest.
     mmpw_weight: 0.55

@@ -1,7 +1,9 @@
-# What made the shipped adcsp-nano.
+# The first of the three runs behind the shipped adcsp-nano; models/README.md has the others.
 arch: adcsp-nano
 steps: 18000
 embedding: full
+positives: four
+simulated_cast: basic
 anchors: 8x16,22x16,38x38,96x80
 background_replacement: 0
 edge_noise: 0

@@ -12,3 +12,4 @@ embedding: triplet
 simulated_share: 0
 background_replacement: 0.3
 edge_noise: 0.3
+positives: four

@@ -10,3 +10,4 @@ simulated_share: 0
 background_replacement: 0
 edge_noise: 0
 upside_down: 0.5
+positives: four

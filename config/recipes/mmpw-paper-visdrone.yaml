@@ -8,3 +8,4 @@ learning_rate: 0.001
 simulated_share: 0
 background_replacement: 0
 edge_noise: 0
+positives: four

@@ -152,6 +152,20 @@ def test_five_added_examples_do_not_drown_among_thousands(rng):
     assert np.mean(found.labels == "vehicle/ours") > 0.8
 
 
+def test_one_enrolled_car_keeps_its_name_to_itself(rng):
+    own, cars = unit(np.eye(16)[0] + 0.5 * np.eye(16)[9]), examples(FLEET, rng)
+    views = unit(own + rng.normal(0, 0.02, (24, 16))).astype(np.float32)
+    track = replace(examples({"vehicle/ours": 12}, rng, clips=1), embeddings=views[:12])
+    others = unit(around(0, 200, rng) + 0.2 * np.eye(16, dtype=np.float32)[9])
+    others = unit(others + 0.3 * np.eye(16, dtype=np.float32)[rng.integers(10, 16, 200)])
+    loose, followed = (
+        cars.extended(replace(track, tracks=np.full(12, name))) for name in ("", "7")
+    )
+    assert (classify(followed, views[12:]).nearest == "vehicle/ours").all()
+    taken = [np.mean(classify(one, others).nearest == "vehicle/ours") for one in (followed, loose)]
+    assert taken[0] < taken[1] / 2
+
+
 def test_alike_unknowns_share_a_number(rng):
     strangers = np.vstack([around(axis, 1, rng) for axis in (8, 9, 8, 9, 8, 10)])
     names = [label.split("/")[1] for label in classify(examples(FLEET, rng), strangers).labels]

@@ -29,6 +29,12 @@ def test_cases(xywh, options, by_mmpw, by_iou):
     assert suppress(candidates, IOU).embeddings[:, 0].tolist() == by_iou
 
 
+def test_a_survivor_moves_to_the_mean_of_its_like_but_not_for_a_doubtful_one():
+    xywh = [[0, 0, 40, 40], [6, 0, 40, 40], [0, 8, 40, 40], [100, 0, 40, 40]]
+    found = suppress(detections(xywh, [0.8, 0.4, 0.2, 0.5]), MMPW)
+    np.testing.assert_allclose(found.boxes, [[2, 0, 40, 40], xywh[3]], atol=1e-5)
+
+
 def test_mmpw_is_measured_in_input_pixels_whatever_the_camera():
     pair = np.array([[0, 0, 4, 4], [1.5, 1, 4, 4]]) * 8
     assert len(suppress(detections(pair, scale=1 / 8), MMPW)) == 1
@@ -45,12 +51,14 @@ def test_mmpw_is_measured_in_input_pixels_whatever_the_camera():
 def test_it_equals_plain_greedy_suppression(seed, measure, threshold, weight, largest):
     rng = np.random.default_rng(seed)
     xywh = np.hstack([rng.uniform(0, 50, (70, 2)), rng.uniform(0.5, largest, (70, 2))])
-    candidates = detections(xywh, rng.integers(1, 9, 70) / 10, rng.integers(0, 2, 70), c=30)
+    candidates = detections(
+        xywh, rng.integers(1, 9, 70) / 10, rng.integers(0, 2, 70), np.eye(70), c=30
+    )
     xywh, kept = candidates.boxes.astype(float), []
     for row in np.argsort(-candidates.scores, kind="stable"):
         rivals = xywh[[k for k in kept if candidates.classes[k] == candidates.classes[row]]]
         mmpw, iou = boxes.mmpw(rivals, xywh[row], 30, weight), boxes.iou(rivals, xywh[row])
-        if not ((mmpw if measure == "mmpw" else iou) > threshold).any():
+        if not ((np.maximum(mmpw, iou) if measure == "mmpw" else iou) > threshold).any():
             kept.append(row)
     found = suppress(candidates, NmsSettings(measure, threshold, threshold, weight))
-    np.testing.assert_array_equal(found.boxes, candidates.boxes[kept])
+    np.testing.assert_array_equal(found.embeddings, candidates.embeddings[kept])

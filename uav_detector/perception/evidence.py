@@ -10,10 +10,10 @@ from uav_detector.perception.detections import Detections
 from uav_detector.perception.timeline import SECOND
 from uav_detector.perception.tracking import CAPACITY
 
-_MEMORY = 1.5  # seconds that the mean runs over
+_MEMORY = 3.0  # seconds that the mean runs over
 _STRONGEST = 3.0  # no one sighting counts for more log odds than this
 # A sighting that the frame's edge cuts counts for little, and is expected to look strange.
-_EDGE_WEIGHT, _EDGE_TIME, _EDGE_ALLOWANCE = 0.05, 0.5, 3.0
+_EDGE_WEIGHT, _EDGE_TIME, _EDGE_ALLOWANCE = 0.05, 0.5, 6.0
 _EDGE_MARGIN = 8.0  # input pixels: the box of a cut object often stops short of the edge
 _LONGEST_SIGHTING = 0.25  # seconds that one sighting can stand for
 _LONGEST_LEAD = 8.0

@@ -21,6 +21,8 @@ _FEW = 5  # this many examples are drawn halfway to their mean, and more of them
 _SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
 _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
 _UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the cohort
+# Below this density, a sub-class of a few followed objects soon yields its name to a broad one.
+_SAME_OBJECT = math.exp(0.93 * _SHARPNESS)
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 _FEWEST_STATURES = 20  # size counts for a sub-class once this many of its examples have a stature
 # Log odds for each squared unit of stature: from a sub-class's own, and from anything's.
@@ -64,6 +66,9 @@ class Matcher:
             [_usual(examples.statures[index == label]) for label in range(len(parts))], np.float32
         )
 
+        self._individuals = np.array(
+            [_is_individual(examples.take(index == n)) for n in range(len(parts))]
+        )
         totals = np.bincount(index, examples.weights)
         commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
         self._priors = np.maximum(totals / commonest, _RAREST).astype(np.float32)
@@ -90,6 +95,8 @@ class Matcher:
 
         # The root: the full prior would all but never name a rare sub-class.
         naming = np.sqrt(self._priors)
+        if self._individuals.any():
+            naming = naming * np.minimum(by_label / _SAME_OBJECT, 1) ** (3 * self._individuals)
         by_label *= self._class_of_label == classes[:, None]
         expected = np.nan_to_num(self._statures)[(by_label * naming).argmax(axis=1)]
         by_label *= _stature_odds(measure(expected)[:, None], self._statures)
@@ -120,6 +127,10 @@ def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([centres, unit(members @ named.embeddings)]), np.append(
         shares, np.ones(len(members))
     )
+
+
+def _is_individual(own: Examples) -> bool:
+    return bool((own.tracks != "").all()) and len(np.unique(own.groups)) < _FEW
 
 
 def _usual(statures: np.ndarray) -> float:

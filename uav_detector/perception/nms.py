@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,22 +11,31 @@ from uav_detector.perception import boxes
 from uav_detector.perception.detections import Detections
 from uav_detector.perception.settings import NmsSettings
 
+_VOTING_IOU = 0.5
+_SURE = 0.3  # weaker boxes do not move surer ones, so a lower `min_score` changes none of those
+
 
 def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
-    """Return the surviving candidates, best first."""
+    """Return the surviving candidates, best first, each at the mean of the boxes like it."""
     order = np.argsort(-candidates.scores, kind="stable")
     xywh = candidates.boxes[order].astype(np.float64) * candidates.frame.scale
-    classes, c = candidates.classes[order], candidates.frame.mmpw_c
-    if settings.nms == "iou":
-        strong, weak = _near_pairs(xywh, classes, 0.0)
-        clash = boxes.iou(xywh[strong], xywh[weak]) > settings.iou_threshold
-    else:
-        # Boxes that do not touch can pass only on the Wasserstein term, which has this reach.
-        threshold, weight = settings.mmpw_threshold, settings.mmpw_weight
-        reach = math.sqrt(c) * max(0.0, math.log(weight / threshold))
-        strong, weak = _near_pairs(xywh, classes, reach)
-        clash = boxes.mmpw(xywh[strong], xywh[weak], c, weight) > threshold
-    return candidates.take(order[_survivors(len(order), strong[clash], weak[clash])])
+    threshold, weight, c = settings.mmpw_threshold, settings.mmpw_weight, candidates.frame.mmpw_c
+    # Boxes that do not touch can pass only on the Wasserstein term, which has this reach.
+    reach = math.sqrt(c) * max(0.0, math.log(weight / threshold)) * (settings.nms == "mmpw")
+    strong, weak = _near_pairs(xywh, candidates.classes[order], reach)
+    overlap = boxes.iou(xywh[strong], xywh[weak])
+    # MMPW is in pixels, so on its own it would leave duplicates on large objects.
+    clash = overlap > settings.iou_threshold
+    if settings.nms == "mmpw":
+        clash[~clash] = boxes.mmpw(xywh[strong[~clash]], xywh[weak[~clash]], c, weight) > threshold
+    kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
+
+    votes = clash & kept[strong] & (overlap > _VOTING_IOU)
+    votes &= (scores[weak] >= _SURE) | (scores[strong] < _SURE)
+    sums = np.column_stack([candidates.boxes[order], np.ones(len(order))]) * scores[:, None]
+    np.add.at(sums, strong[votes], sums[weak[votes]])
+    voted = (sums[kept, :4] / sums[kept, 4:]).astype(np.float32)
+    return replace(candidates.take(order[kept]), boxes=voted)
 
 
 def _near_pairs(xywh: np.ndarray, classes: np.ndarray, gap: float) -> tuple[np.ndarray, np.ndarray]:

@@ -38,9 +38,14 @@ class DetectorSettings(Settings):
 class NmsSettings(Settings):
     """From candidates to objects."""
 
-    nms: str = setting("mmpw", "The measure of overlap.", choices=("mmpw", "iou"), live=True)
+    nms: str = setting(
+        "mmpw",
+        "With mmpw, either measure drops a box; with iou, that alone.",
+        choices=("mmpw", "iou"),
+        live=True,
+    )
     mmpw_threshold: float = setting(
-        0.2, "MMPW above which the weaker box is dropped.", 0.01, 1, live=True
+        0.3, "MMPW above which the weaker box is dropped.", 0.01, 1, live=True
     )
     iou_threshold: float = setting(
         0.5, "IoU above which the weaker box is dropped.", 0.01, 1, live=True

@@ -45,7 +45,7 @@ class TrainingSettings(Settings):
         choices=("auto", "mmpw", "iou", "shape"),
     )
     positives: str = setting(
-        "four",
+        "aligned",
         "Four cells with soft objectness; those, weighed by how well they answer; or the nearest.",
         choices=("four", "aligned", "one"),
     )
@@ -62,7 +62,7 @@ class TrainingSettings(Settings):
     recolour: float = setting(0.0, "Share of crops with any other hue.", 0, 1)
     mixup: float = setting(0.0, "Share of crops that are blended with another.", 0, 1)
     background_replacement: float = setting(0.2, "Share of crops with foreign ground.", 0, 1)
-    edge_noise: float = setting(0.2, "Share of crops with noise along the boxes' edges.", 0, 1)
+    edge_noise: float = setting(0.0, "Share of crops with noise along the boxes' edges.", 0, 1)
     cutout: float = setting(0.1, "Share of crops with grey holes.", 0, 1)
     motion_blur: float = setting(0.1, "Share of crops that are smeared.", 0, 1)
     low_light: float = setting(0.1, "Share of crops that are darkened.", 0, 1)
