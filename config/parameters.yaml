@@ -7,7 +7,7 @@
     model: ""
     # auto, tensorrt or onnxruntime. auto takes TensorRT where it is installed.
     engine: auto
-    # On the CPU, run in 8-bit integers if the model is calibrated for that, as the shipped ones are.
+    # On the CPU, run in 8-bit integers if the model is calibrated for that, as the default one is.
     int8: true
 
     # --- detector_node ---

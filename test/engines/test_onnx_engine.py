@@ -47,7 +47,7 @@ def test_calibrating_a_released_model_gives_it_int8_and_keeps_its_gallery(datase
     def timed(model):
         return figures("benchmark", dataset, "--frames", 1, "--model", model)
 
-    model = shutil.copy(model_path("adcsp-nano-0.2"), tmp_path)
+    model = shutil.copy(model_path("adcsp-nano-v1"), tmp_path)
     before = timed(model)
     succeeds("engine", "calibrate", dataset, "--model", model)
     after = timed(model)

@@ -201,7 +201,7 @@ def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_pat
 
 
 def test_a_gallery_that_grew_from_an_earlier_shipped_one_opens_whole(pictures, dataset, tmp_path):
-    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", "adcsp-nano-0.2")
+    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", "adcsp-nano-v1")
     succeeds("gallery", "add", pictures, "-o", old, *earlier)
     succeeds("gallery", "remove", "truck", "--gallery", old, *earlier)
     assert figures("detect", dataset, "-o", tmp_path, "--gallery", old)["labels"][TWO[0]] > 10
@@ -215,9 +215,9 @@ def test_a_gallery_that_grew_from_an_earlier_shipped_one_opens_whole(pictures, d
 
 def test_own_examples_without_pictures_never_give_way_to_shipped_ones(pictures, dataset, tmp_path):
     old, cars = tmp_path / "old", (pictures / TWO[0], "--label", "vehicle/car", "--no-patches")
-    succeeds("gallery", "add", *cars, "-o", old, "--model", "adcsp-nano-0.2")
+    succeeds("gallery", "add", *cars, "-o", old, "--model", "adcsp-nano-v1")
     refusal = fails("detect", dataset, "-o", tmp_path, "--gallery", old)
-    assert "no pictures of vehicle/car; keep to `--model adcsp-nano-0.2`" in refusal
+    assert "no pictures of vehicle/car; keep to `--model adcsp-nano-v1`" in refusal
 
 
 def test_a_track_of_a_video_is_enrolled_and_then_known(gallery, tmp_path):

@@ -10,7 +10,9 @@ from uav_detector.perception.settings import DetectorSettings, NmsSettings
 
 
 def cosines(engine, image):
-    found = suppress(Detector(engine, DetectorSettings())(image), NmsSettings())
+    candidates = Detector(engine, DetectorSettings())(image)
+    # The survivors in the boxes that they were embedded through, before NMS moved them.
+    found = candidates.take(np.isin(candidates.scores, suppress(candidates, NmsSettings()).scores))
     found = found.take(boxes.sizes(found.boxes) >= 16)
     again = embed_patches(engine, cut_patches(image, found.boxes, found.frame.scale))
     return (again * found.embeddings).sum(axis=1)

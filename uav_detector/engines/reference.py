@@ -13,7 +13,7 @@ import numpy as np
 
 from uav_detector.engines.model_file import ModelFile
 from uav_detector.errors import EngineError
-from uav_detector.perception import frames
+from uav_detector.perception import boxes, frames
 from uav_detector.perception.detector import decode_boxes, scores_of
 from uav_detector.perception.engine import GIVEN_BOXES, Engine, Outputs
 from uav_detector.shipped import shipped_file
@@ -26,17 +26,19 @@ _log = logging.getLogger(__name__)
 class Disagreement(NamedTuple):
     """The median over the reference's candidates; one that the engine lacks counts as far off."""
 
-    box_px: float
+    box: float  # as a share of its size
     score: float
     embedding: float  # one less the cosine
 
     def __str__(self) -> str:
-        return "boxes by {:.2f} px, scores by {:.3f} and embeddings by {:.4f}".format(*self)
+        return "boxes by {:.1%} of their size, scores by {:.3f} and embeddings by {:.4f}".format(
+            *self
+        )
 
     @property
     def is_tolerable(self) -> bool:
         """Whether it is no more than rounding and the input's size explain."""
-        return self.box_px <= 0.75 and self.score <= 0.08 and self.embedding <= 0.01
+        return self.box <= 0.04 and self.score <= 0.08 and self.embedding <= 0.01
 
 
 def _corner_outputs(engine: Engine, input_wh: tuple[int, int]) -> Outputs:
@@ -58,9 +60,10 @@ def disagreement(engine: Engine, input_wh: tuple[int, int], reference: Outputs) 
     found = _corner_outputs(engine, input_wh)
     ours, theirs = np.nonzero((found.cells[:, None] == reference.cells).all(axis=2))
     a, b = Outputs(*(x[ours] for x in found)), Outputs(*(x[theirs] for x in reference))
+    wanted = decode_boxes(b, engine.info)
     gaps = np.full((3, len(reference.cells)), np.inf)
     gaps[:, theirs] = (
-        abs(decode_boxes(a, engine.info) - decode_boxes(b, engine.info)).max(axis=1),
+        abs(decode_boxes(a, engine.info) - wanted).max(axis=1) / boxes.sizes(wanted),
         abs(scores_of(a) - scores_of(b)),
         abs(1 - (a.embeddings * b.embeddings).sum(axis=1)),
     )
