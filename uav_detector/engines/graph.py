@@ -23,6 +23,12 @@ def constants(graph: onnx.GraphProto) -> dict[str, np.ndarray]:
     return values
 
 
+def image_dimensions(graph: onnx.GraphProto) -> list[onnx.TensorShapeProto.Dimension]:
+    """Return the input's batch, height, width and channels, which may be set."""
+    image = next(value for value in graph.input if value.name == IMAGE)
+    return list(image.type.tensor_type.shape.dim)
+
+
 def with_floor(model: onnx.ModelProto) -> None:
     """Make K follow the frame, in place: on a CPU, embedding empty rows is a fifth of the work."""
     graph = model.graph
@@ -57,8 +63,7 @@ def runs_in_half(name: str) -> bool:
 def with_input_size(content: bytes, input_wh: tuple[int, int]) -> onnx.ModelProto:
     """Return the model with a static input size."""
     model = onnx.load_model_from_string(content)
-    image = next(value for value in model.graph.input if value.name == IMAGE)
-    _, height, width, _ = image.type.tensor_type.shape.dim
+    _, height, width, _ = image_dimensions(model.graph)
     width.dim_value, height.dim_value = input_wh
     del model.graph.value_info[:]
     return model

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from uav_detector.engines.graph import constants, runs_in_half
+from uav_detector.engines.graph import constants, image_dimensions, runs_in_half
 from uav_detector.engines.model_file import IMAGE
 
 CHANNELS = 4  # of the input: the fast kernels take no fewer, so an unused one follows red
@@ -85,9 +85,7 @@ def with_int8_trunk(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]
     shift, gain = (named[f"/trunk/{operator}"] for operator in ("Sub", "Mul"))
     normalised = gain.output[0]
     grids[normalised] = values[gain.input[1]].item(), round(values[shift.input[1]].item())
-    next(v for v in graph.input if v.name == IMAGE).type.tensor_type.shape.dim[
-        3
-    ].dim_value = CHANNELS
+    image_dimensions(graph)[3].dim_value = CHANNELS
     planes = add("Transpose", [IMAGE], "planes", perm=(0, 3, 1, 2))
     add("DequantizeLinear", [planes, *grid(normalised)], normalised)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor, nn
 
+from uav_detector.engines.graph import constants
 from uav_detector.engines.model_file import ModelFile
 from uav_detector.errors import UserError
 from uav_detector.networks.architectures import ARCHITECTURES
@@ -44,10 +44,7 @@ def restore(model: ModelFile, batches: Iterable[Tensor]) -> Network:
 
 def _load(network: Network, graph: onnx.GraphProto) -> None:
     """Copy the weights in, with each folded batch norm left to add the bias alone."""
-    tensors = {w.name: torch.tensor(numpy_helper.to_array(w)) for w in graph.initializer}
-    for node in graph.node:  # equal tensors are stored once
-        if node.op_type == "Identity" and node.input[0] in tensors:
-            tensors[node.output[0]] = tensors[node.input[0]]
+    tensors = {name: torch.tensor(array) for name, array in constants(graph).items()}
     for name, tensor in network.state_dict().items():
         if name in tensors:
             tensor.copy_(tensors[name])

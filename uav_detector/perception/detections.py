@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+SURE = 0.3  # weaker detections do not bear on others, so a lower `min_score` changes no surer one
+
 
 class FrameFacts(NamedTuple):
     """What later stages must know of the frame and of the model that saw it."""

@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from uav_detector.perception import boxes
-from uav_detector.perception.detections import Detections
+from uav_detector.perception.detections import SURE, Detections
 from uav_detector.perception.settings import NmsSettings
 
 _VOTING_IOU = 0.5
-_SURE = 0.3  # weaker boxes do not move surer ones, so a lower `min_score` changes none of those
 
 
 def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
@@ -31,7 +30,7 @@ def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
     kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
 
     votes = clash & kept[strong] & (overlap > _VOTING_IOU)
-    votes &= (scores[weak] >= _SURE) | (scores[strong] < _SURE)
+    votes &= (scores[weak] >= SURE) | (scores[strong] < SURE)
     sums = np.column_stack([candidates.boxes[order], np.ones(len(order))]) * scores[:, None]
     np.add.at(sums, strong[votes], sums[weak[votes]])
     voted = (sums[kept, :4] / sums[kept, 4:]).astype(np.float32)

@@ -8,9 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from uav_detector.perception import boxes
-from uav_detector.perception.detections import Detections
+from uav_detector.perception.detections import SURE, Detections
 
-_SURE = 0.3  # weaker detections set no scale, so a lower `min_score` changes no verdict
 _FEWEST_PEERS = 4
 _STIFFNESS = 0.02  # against reading a slope into objects that lie in one row
 
@@ -22,7 +21,7 @@ def statures(objects: Detections, expected: np.ndarray | float = 0.0) -> np.ndar
     finds them large. An object that is cut by the frame's edge, or has few peers, gets NaN.
     """
     whole = ~boxes.at_edge(objects.boxes, objects.frame.size_wh)
-    peers = whole & (objects.scores >= _SURE)
+    peers = whole & (objects.scores >= SURE)
     log_sizes = np.log(np.maximum(boxes.sizes(objects.boxes), 1))
     # Perspective: every class grows alike towards the bottom of the frame.
     rows = (objects.boxes[:, 1] + objects.boxes[:, 3] / 2) / objects.frame.size_wh[1]

@@ -49,6 +49,9 @@ def doctor(
     }
     if as_json:
         report({name: finding._asdict() for name, finding in findings.items()}, as_json)
-    for name, (state, found, remedy) in () if as_json else findings.items():
-        click.echo(f"{state:8}{name:9}{found}" + (f"\n{'':17}To mend: {remedy}" if remedy else ""))
+    else:
+        for name, (state, found, remedy) in findings.items():
+            click.echo(f"{state:8}{name:9}{found}")
+            if remedy:
+                click.echo(f"{'':17}To mend: {remedy}")
     sys.exit(int(any(finding.state == FAULT for finding in findings.values())))
