@@ -51,9 +51,7 @@ def _movements(paths: list[Path], dataset: Path, long_side: int) -> np.ndarray:
     """Return how far each candidate's furthest edge moves, in every eighth picture."""
     engines, moved = [open_engine(ModelSettings(str(p), "onnxruntime", False)) for p in paths], []
     for frame in read_dataset(dataset, "val")[::8]:
-        size = frames.size_of(image := frame.load())
-        image = frames.rescale(image, frames.fit_scale(size, long_side))[0]
-        image = frames.pad(image, frames.input_size_for(size, long_side))
+        image = frames.as_input(frame.load(), long_side)
         full, half = (e.run(image, np.ones((GIVEN_BOXES, 4), np.float32), 0.1) for e in engines)
         passes = scores_of(full) >= DetectorSettings().min_score
         rows, twins = np.nonzero((full.cells[:, None] == half.cells).all(axis=2) & passes[:, None])

@@ -35,10 +35,9 @@ def main(picture: Path) -> None:
     """Print the median time of each job, taken in turn."""
     engine, shipped = open_engine(ModelSettings()), Gallery.load(gallery_path(""))
     info, rng = engine.info, np.random.default_rng(0)
-    image = read_picture(picture)
-    size = frames.size_of(image)
-    image = frames.rescale(image, frames.fit_scale(size, info.long_side))[0]
-    image = frames.pad(image, engine.prepare(frames.input_size_for(size, info.long_side)))
+    image = frames.as_input(read_picture(picture), info.long_side)
+    size = engine.prepare(frames.size_of(image))
+    image = frames.pad(image, size)
 
     examples = shipped.examples
     seen = examples.take(

@@ -45,10 +45,13 @@ def test_mmpw_is_measured_in_input_pixels_whatever_the_camera():
     st.integers(0, 10**6),
     st.sampled_from(["mmpw", "iou"]),
     st.floats(0.01, 0.9),
+    st.floats(0.01, 1),
     st.floats(0.05, 1),
     st.sampled_from([3, 12, 80]),
 )
-def test_it_equals_plain_greedy_suppression(seed, measure, threshold, weight, largest):
+def test_it_equals_plain_greedy_suppression(
+    seed, measure, threshold, iou_threshold, weight, largest
+):
     rng = np.random.default_rng(seed)
     xywh = np.hstack([rng.uniform(0, 50, (70, 2)), rng.uniform(0.5, largest, (70, 2))])
     candidates = detections(
@@ -58,7 +61,7 @@ def test_it_equals_plain_greedy_suppression(seed, measure, threshold, weight, la
     for row in np.argsort(-candidates.scores, kind="stable"):
         rivals = xywh[[k for k in kept if candidates.classes[k] == candidates.classes[row]]]
         mmpw, iou = boxes.mmpw(rivals, xywh[row], 30, weight), boxes.iou(rivals, xywh[row])
-        if not ((np.maximum(mmpw, iou) if measure == "mmpw" else iou) > threshold).any():
+        if not ((iou > iou_threshold) | ((mmpw > threshold) & (measure == "mmpw"))).any():
             kept.append(row)
-    found = suppress(candidates, NmsSettings(measure, threshold, threshold, weight))
+    found = suppress(candidates, NmsSettings(measure, threshold, iou_threshold, weight))
     np.testing.assert_array_equal(found.embeddings, candidates.embeddings[kept])

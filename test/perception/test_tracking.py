@@ -39,6 +39,18 @@ def test_camera_motion_is_measured_in_the_cameras_pixels_and_over_dropped_frames
     assert not len(motion(np.zeros_like(view.image), (2560, 1440)))
 
 
+def test_camera_motion_stays_true_over_a_long_pan_and_after_a_blank_frame(view):
+    motion = CameraMotion()
+    for step in range(40):
+        moved = cv2.warpAffine(view.image, pan(-25 * step)[:2], (1280, 720), borderMode=2)
+        found = motion(moved * np.uint8(step != 12), (1280, 720))
+        if step in (0, 12, 13):
+            continue
+        corners = np.float32([[[100, 100], [1180, 620]]])
+        shifts = cv2.perspectiveTransform(corners, found[0]) - corners
+        np.testing.assert_allclose(shifts[0], [(-25, 0)] * 2, atol=1.5)
+
+
 def test_an_8_px_object_keeps_its_id_under_20_px_of_pan_a_frame():
     rows = [[[900 - 20 * t + dx, 300, 8, 8] for dx in (0, 20, 40)] for t in range(30)]
     assert follow(rows, motion=pan(-20)) == [[1, 2, 3]] * 30

@@ -45,6 +45,12 @@ def test_another_point_cloud_is_refused():
             from_table(foreign)
 
 
+@pytest.mark.parametrize("height", [np.nan, 1e12])
+def test_a_table_with_an_impossible_box_is_refused(height):
+    with pytest.raises(BadFrameError, match="NaN or far outside"):
+        from_table(to_table(TYPES, HEADER, detections([[1, 2, 3, height]])))
+
+
 def test_what_rclpy_writes_rosbags_reads():
     objects = Labelled(np.float32([[10, 20, 4, 6]]), np.array(["vehicle/van"]), np.float32([0.5]))
     data = serialize_message(to_detection_array(TYPES, HEADER, objects))

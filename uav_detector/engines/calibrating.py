@@ -42,10 +42,7 @@ def measure_ranges(
         probed.graph.output.add().name = name + operator
     session, long_side, seen = open_session(probed), model.info.long_side, []
     for picture in pictures:
-        size = frames.size_of(picture)
-        scaled, _ = frames.rescale(picture, frames.fit_scale(size, long_side))
-        image = frames.pad(scaled, frames.input_size_for(size, long_side))
-        given = np.ones((GIVEN_BOXES, 4), np.float32)
+        image, given = frames.as_input(picture, long_side), np.ones((GIVEN_BOXES, 4), np.float32)
         seen.append(np.reshape(session.run(None, {IMAGE: image[None], BOXES: given}), (-1, 2)))
     if not seen:
         raise UserError("there is no readable frame to measure; check the source")

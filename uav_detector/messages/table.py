@@ -85,6 +85,8 @@ def from_table(message: Any) -> Detections:
         raise foreign
     rows = np.frombuffer(message.data, layout)
     facts, (width, height) = rows[0], rows[0]["frame_size"].tolist()
+    if not (abs(rows["box"]) <= 2 * max(width, height)).all():
+        raise BadFrameError("a box is NaN or far outside its frame; check the topic's publisher")
     motions = facts["motions"].reshape(HISTORY, 3, 3)
     frame = FrameFacts(
         sequence=int(facts["frame_sequence"]),

@@ -40,7 +40,8 @@ def seen_sizes(xywh: np.ndarray, scale: float) -> np.ndarray:
 
 def at_edge(xywh: np.ndarray, size_wh: tuple[int, int], margin: float = 2) -> np.ndarray:
     """Tell which boxes come within `margin` pixels of a frame's edge, and so may be cut by it."""
-    return np.minimum(xywh[..., :2], size_wh - xywh[..., :2] - xywh[..., 2:]).min(axis=-1) < margin
+    near = np.minimum(xywh[..., :2], size_wh - xywh[..., :2] - xywh[..., 2:]) < margin
+    return near[..., 0] | near[..., 1]
 
 
 def parse_box(text: str) -> np.ndarray:

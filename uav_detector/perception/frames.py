@@ -53,6 +53,12 @@ def pad(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)
 
 
+def as_input(image: np.ndarray, long_side: int) -> np.ndarray:
+    """Scale and pad a frame for one pass."""
+    size = size_of(image)
+    return pad(rescale(image, fit_scale(size, long_side))[0], input_size_for(size, long_side))
+
+
 def repeated(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     """Fill a size with copies of an image."""
     (width, height), (own_width, own_height) = size_wh, size_of(image)

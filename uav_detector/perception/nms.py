@@ -12,21 +12,22 @@ from uav_detector.perception.detections import SURE, Detections
 from uav_detector.perception.settings import NmsSettings
 
 _VOTING_IOU = 0.5
+_BAND = 32.0  # input pixels
 
 
 def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
     """Return the surviving candidates, best first, each at the mean of the boxes like it."""
     order = np.argsort(-candidates.scores, kind="stable")
     xywh = candidates.boxes[order].astype(np.float64) * candidates.frame.scale
-    threshold, weight, c = settings.mmpw_threshold, settings.mmpw_weight, candidates.frame.mmpw_c
-    # Boxes that do not touch can pass only on the Wasserstein term, which has this reach.
-    reach = math.sqrt(c) * max(0.0, math.log(weight / threshold)) * (settings.nms == "mmpw")
-    strong, weak = _near_pairs(xywh, candidates.classes[order], reach)
-    overlap = boxes.iou(xywh[strong], xywh[weak])
+    c = candidates.frame.mmpw_c
+    strong, weak = _touching(_cores(xywh, settings, c), candidates.classes[order])
+    overlap = boxes.iou(*_gather(xywh, strong, weak))
     # MMPW is in pixels, so on its own it would leave duplicates on large objects.
     clash = overlap > settings.iou_threshold
     if settings.nms == "mmpw":
-        clash[~clash] = boxes.mmpw(xywh[strong[~clash]], xywh[weak[~clash]], c, weight) > threshold
+        rest = np.flatnonzero(~clash)
+        likeness = boxes.mmpw(*_gather(xywh, strong[rest], weak[rest]), c, settings.mmpw_weight)
+        clash[rest] = likeness > settings.mmpw_threshold
     kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
 
     votes = clash & kept[strong] & (overlap > _VOTING_IOU)
@@ -37,21 +38,52 @@ def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
     return replace(candidates.take(order[kept]), boxes=voted)
 
 
-def _near_pairs(xywh: np.ndarray, classes: np.ndarray, gap: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return (lower, higher) indices of boxes of one class that are within `gap` of each other.
+def _gather(xywh: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two sets of rows, stored by column so that sums on them run over contiguous memory."""
+    return xywh.T.take(a, axis=1).T, xywh.T.take(b, axis=1).T
 
-    A sweep along x, so the cost follows the neighbours and not the square of the count.
+
+def _cores(xywh: np.ndarray, settings: NmsSettings, c: float) -> np.ndarray:
+    """Return smaller boxes that still touch wherever two whole ones could clash.
+
+    Boxes with an IoU above t touch when shrunk to 1 - t. With a lower IoU they can clash only
+    through the Wasserstein term, and so only if their centres are within its reach.
     """
-    low, high = xywh[:, :2], xywh[:, :2] + xywh[:, 2:] + gap
-    lane = classes * (high.max(initial=0) - low.min(initial=0) + 1)
-    order = np.argsort(low[:, 0] + lane)
-    ends = np.searchsorted((low[:, 0] + lane)[order], (high[:, 0] + lane)[order], side="right")
-    counts = ends - np.arange(1, len(order) + 1)
-    second = np.arange(counts.sum()) + np.repeat(ends - np.cumsum(counts), counts)
-    top, bottom = low[order, 1], high[order, 1]
-    near = (np.repeat(top, counts) <= bottom[second]) & (top[second] <= np.repeat(bottom, counts))
-    a, b = np.repeat(order, counts)[near], order[second[near]]
+    least, reach = settings.iou_threshold, 0.0
+    if settings.nms == "mmpw":
+        threshold, weight = settings.mmpw_threshold, settings.mmpw_weight
+        least = min(least, threshold * (1 + weight / 2))
+        reach = math.sqrt(c) * math.log(weight / (threshold - (1 - weight) * least))
+    return boxes.from_centres(boxes.centres(xywh), np.maximum(xywh[:, 2:] * (1 - least), reach))
+
+
+def _touching(xywh: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (lower, higher) indices of boxes of one class that touch.
+
+    A sweep along each band of rows, so the cost follows the neighbours and not the count squared.
+    """
+    top, bottom = xywh[:, 1], xywh[:, 1] + xywh[:, 3]
+    first, last = (np.floor(side / _BAND).astype(int) for side in (top, bottom))
+    rows, bands = _runs(first, last + 1)
+    left, right = xywh[rows, 0], xywh[rows, 0] + xywh[rows, 2]
+    lanes = bands * (classes.max(initial=0) + 1) + classes[rows]
+    shift = lanes * (right.max(initial=0) - left.min(initial=0) + 1)
+    order = np.argsort(left + shift)
+    ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
+    rows, bands = rows[order], bands[order]
+    a, b = _runs(np.arange(1, len(rows) + 1), ends)
+    top, bottom, starts_here = top[rows], bottom[rows], first[rows] == bands
+    # A pair counts in the first band that it shares.
+    near = (top[a] <= bottom[b]) & (top[b] <= bottom[a]) & (starts_here[a] | starts_here[b])
+    a, b = rows[a[near]], rows[b[near]]
     return np.minimum(a, b), np.maximum(a, b)
+
+
+def _runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return every (i, value) for which the value is in `range(starts[i], stops[i])`."""
+    counts = stops - starts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
 
 
 def _survivors(count: int, strong: np.ndarray, weak: np.ndarray) -> np.ndarray:

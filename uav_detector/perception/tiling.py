@@ -25,6 +25,8 @@ def covered_size(input_wh: tuple[int, int], tiles: int) -> np.ndarray:
 
 def windows(size_wh: tuple[int, int], input_wh: tuple[int, int]) -> np.ndarray:
     """Return the boxes of the fewest tiles that cover a scaled frame, all on the network's grid."""
+    if size_wh[0] <= input_wh[0] and size_wh[1] <= input_wh[1]:
+        return np.array([(0, 0, *size_wh)])
     step = _step(input_wh)
     columns, rows = np.maximum(np.ceil(np.subtract(size_wh, input_wh) / step), 0).astype(int) + 1
     corners = np.array([(x, y) for y in range(rows) for x in range(columns)]) * step

@@ -56,8 +56,8 @@ class Tracker:
         self._frame, self._now = objects.frame, now
 
         slots = np.full(len(objects), -1)
-        own = np.flatnonzero(~_second_boxes(objects))
-        self._missed += step * ~boxes.at_edge(self.boxes, objects.frame.size_wh)
+        own, live = np.flatnonzero(~_second_boxes(objects)), np.flatnonzero(self.ids)
+        self._missed[live] += step * ~boxes.at_edge(self.boxes[live], objects.frame.size_wh)
         matched, rows = self._associate(objects.take(own), compensated)
         slots[own[rows]] = matched
         self._correct(matched, objects.take(own[rows]))
@@ -75,8 +75,9 @@ class Tracker:
         resized = np.diag([*np.divide(frame.size_wh, before.size_wh), 1])
         motion = frame.motions[back].astype(float) if known else resized
 
-        slow = np.linalg.norm(self._velocities, axis=1) < _PARKED * boxes.sizes(self.boxes)
-        self._velocities[slow & (self.seen < self._now)] = 0
+        unseen = live[self.seen[live] < self._now]
+        slow = np.hypot(*self._velocities[unseen].T) < _PARKED * boxes.sizes(self.boxes[unseen])
+        self._velocities[unseen[slow]] = 0
         centres = boxes.centres(self.boxes[live])
         ends = np.stack([centres, centres + self._velocities[live] * seconds])
         ends = ends @ motion[:, :2].T + motion[:, 2]
