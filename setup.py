@@ -24,7 +24,7 @@ def _files(folder: str, pattern: str = "*.*") -> "tuple[str, list[str]]":
 
 setup(
     name="uav_detector",
-    version="0.3.0",
+    version="0.4.0",
     description="Onboard tiny-object detection for drones, with known and unknown sub-classes",
     license="Apache-2.0",
     python_requires=">=3.8",

@@ -1,4 +1,4 @@
-# The first of the three runs behind the shipped adcsp-nano; models/README.md has the others.
+# The run behind adcsp-nano-v1; models/README.md has the other models' commands.
 arch: adcsp-nano
 steps: 18000
 embedding: full

@@ -1,8 +1,7 @@
-# Go on from the shipped model, on your own pictures.
+# Go on from the default model, on your own pictures.
 init: adcsp-nano
 minutes: 15
 learning_rate: 0.0007
-# As that model was trained.
 embedding: full
 background_replacement: 0
 cutout: 0

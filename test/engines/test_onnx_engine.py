@@ -14,6 +14,8 @@ from uav_detector.perception.nms import suppress
 from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
 from uav_detector.shipped import model_path
 
+SHIPPED = ["adcsp-nano", "mmpw-nano"]
+
 
 def test_a_floor_leaves_out_only_the_rows_below_it(engine, view):
     image, given = view.image[:704, :1216].copy(), np.full((64, 4), (0, 0, 1216, 704), np.float32)
@@ -26,8 +28,11 @@ def test_a_floor_leaves_out_only_the_rows_below_it(engine, view):
     np.testing.assert_allclose(few.embeddings[-64:], every.embeddings[-64:], atol=1e-5)
 
 
-def test_int8_finds_what_floats_find(view):
-    integers, floats = (open_engine(ModelSettings("", "onnxruntime", on)) for on in (True, False))
+@pytest.mark.parametrize("model", SHIPPED)
+def test_int8_finds_what_floats_find(view, model):
+    integers, floats = (
+        open_engine(ModelSettings(model, "onnxruntime", on)) for on in (True, False)
+    )
     assert ("INT8" in integers.name, "FP32" in floats.name) == (True, True)
     found = Detector(integers, DetectorSettings(0.3))(view.image)
     expected = suppress(Detector(floats, DetectorSettings(0.6))(view.image), NmsSettings())
@@ -38,9 +43,10 @@ def test_int8_finds_what_floats_find(view):
 
 
 @pytest.mark.parametrize("size", [(512, 320), (1216, 928), (704, 1216), (1920, 1088)])
-def test_one_reference_serves_any_input_size(size):
-    gap = verify(open_engine(ModelSettings("", "onnxruntime")), size, read_model(model_path("")))
-    assert gap.is_tolerable
+@pytest.mark.parametrize("model", SHIPPED)
+def test_one_reference_serves_any_input_size(size, model):
+    engine = open_engine(ModelSettings(model, "onnxruntime"))
+    assert verify(engine, size, read_model(model_path(model))).is_tolerable
 
 
 def test_calibrating_a_released_model_gives_it_int8_and_keeps_its_gallery(dataset, tmp_path):

@@ -12,6 +12,7 @@ from support.builders import write_close_ups
 from support.running import COMMAND, ROOT, fails, figures, records, succeeds
 
 from uav_detector.data.video import video_writer
+from uav_detector.engines.model_file import read_model
 from uav_detector.perception import boxes
 from uav_detector.perception.gallery import Gallery
 from uav_detector.shipped import gallery_path
@@ -187,9 +188,12 @@ def test_bad_input_is_named_and_changes_nothing(gallery, built, pictures, argume
     assert built.read_bytes() == (ROOT / gallery).read_bytes()
 
 
-def test_the_shipped_gallery_is_not_edited_and_holds_no_pictures():
+def test_the_shipped_galleries_are_not_edited_and_hold_no_pictures():
     assert "not changed in place" in fails("gallery", "remove", "truck")
-    assert not any(Gallery.load(ROOT / "models/adcsp-nano.gallery").examples.jpegs)
+    for model in (ROOT / "models").glob("*.onnx"):
+        shipped = Gallery.load(model.with_suffix(".gallery"))
+        assert shipped.fingerprint == read_model(model).info.fingerprint
+        assert not any(shipped.examples.jpegs)
 
 
 def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_path):
@@ -200,8 +204,11 @@ def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_pat
     assert set(Gallery.load(tmp_path / "new").examples.jpegs) > set(old.examples.jpegs)
 
 
-def test_a_gallery_that_grew_from_an_earlier_shipped_one_opens_whole(pictures, dataset, tmp_path):
-    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", "adcsp-nano-v1")
+@pytest.mark.parametrize("model", ["adcsp-nano-v1", "adcsp-nano-v2", "mmpw-nano"])
+def test_a_gallery_that_grew_from_another_shipped_one_opens_whole(
+    pictures, dataset, tmp_path, model
+):
+    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", model)
     succeeds("gallery", "add", pictures, "-o", old, *earlier)
     succeeds("gallery", "remove", "truck", "--gallery", old, *earlier)
     assert figures("detect", dataset, "-o", tmp_path, "--gallery", old)["labels"][TWO[0]] > 10
