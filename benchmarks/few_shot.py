@@ -1,6 +1,6 @@
 """Enrol five examples of each sub-class, then score other simulated flights.
 
-`python benchmarks/few_shot.py [FIRST_SEED [TRIALS]]`. Each trial takes its examples from one flight
+`python benchmarks/few_shot.py [MODEL [FIRST_SEED [TRIALS]]]`. Each trial enrols from one flight
 and is scored on another. Figures are for objects of 20 px and more, which leaves out most people.
 """
 
@@ -89,9 +89,9 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     }
 
 
-def main(first_seed: int = 1000, trials: int = 8) -> None:
+def main(model: str = "", first_seed: int = 1000, trials: int = 8) -> None:
     """Print each figure's mean and range over the trials."""
-    engine = open_engine(ModelSettings())
+    engine = open_engine(ModelSettings(model))
     results = [trial(engine, first_seed + 2 * index) for index in range(trials)]
     for key in results[0]:
         values = [result[key] for result in results]
@@ -99,4 +99,4 @@ def main(first_seed: int = 1000, trials: int = 8) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:2], *map(int, sys.argv[2:]))

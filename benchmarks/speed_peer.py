@@ -43,9 +43,10 @@ def main(python: str, dataset: str) -> None:
     """Print each one's medians."""
     pictures = [frame.load() for frame in crowded_1080p(dataset)]
     ours = {
-        f"ours, {'INT8' if int8 else 'FP32'}": default_pipeline(
-            ModelSettings("", "onnxruntime", int8), DetectorSettings()
+        f"{model}, {'INT8' if int8 else 'FP32'}": default_pipeline(
+            ModelSettings(model, "onnxruntime", int8), DetectorSettings()
         )
+        for model in ("adcsp-nano", "mmpw-nano")
         for int8 in (True, False)
     }
     laps = defaultdict(list)

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from uav_detector.data.visdrone import read_visdrone
+from uav_detector.engines.choice import open_engine
 from uav_detector.perception import boxes
 from uav_detector.perception.detector import Detector
 from uav_detector.perception.nms import suppress
 from uav_detector.perception.patches import cut_patches, embed_patches
-from uav_detector.perception.settings import DetectorSettings, NmsSettings
+from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
 
 
 def cosines(engine, image):
@@ -22,7 +23,9 @@ def test_a_rendered_patch_embeds_as_it_did_in_the_frame(engine, view):
     assert cosines(engine, view.image).min() >= 0.98
 
 
-def test_a_real_patch_embeds_as_it_did_in_the_frame(engine, real_data):
+@pytest.mark.parametrize("model", ["adcsp-nano", "mmpw-nano"])
+def test_a_real_patch_embeds_as_it_did_in_the_frame(model, real_data):
+    engine = open_engine(ModelSettings(model, "onnxruntime"))
     some = read_visdrone(real_data / "visdrone/val")[::10]
     measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
     assert len(measured) > 100
