@@ -89,14 +89,14 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     }
 
 
-def main(model: str = "", first_seed: int = 1000, trials: int = 8) -> None:
+def main(model: str = "", first_seed: str = "1000", trials: str = "8") -> None:
     """Print each figure's mean and range over the trials."""
     engine = open_engine(ModelSettings(model))
-    results = [trial(engine, first_seed + 2 * index) for index in range(trials)]
+    results = [trial(engine, int(first_seed) + 2 * index) for index in range(int(trials))]
     for key in results[0]:
         values = [result[key] for result in results]
         print(f"{key}: {np.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2], *map(int, sys.argv[2:]))
+    main(*sys.argv[1:])
