@@ -13,7 +13,8 @@ from uav_detector.errors import UserError
 @click.command()
 @click.argument("run", type=EXISTING)
 @click.option("-o", "--output", type=FILE, required=True, help="The ONNX file to write.")
-def export(run: Path, output: Path) -> None:
+@click.option("--half", is_flag=True, help="Store the weights in FP16, which halves the file.")
+def export(run: Path, output: Path, half: bool) -> None:
     """Write a training run's folder or checkpoint as a model file."""
     from uav_detector.networks.export import export as export_network
     from uav_detector.training.checkpoint import Checkpoint
@@ -22,7 +23,7 @@ def export(run: Path, output: Path) -> None:
         raise UserError(f"{output} is no name for a model; end it in .onnx")
     checkpoint = Checkpoint.load(run)
     info = export_network(
-        checkpoint.averaged_network(), checkpoint.states["cohort"]["embeddings"], output
+        checkpoint.averaged_network(), checkpoint.states["cohort"]["embeddings"], output, half
     )
     click.echo(
         f"Wrote {output}: {info.architecture} after {checkpoint.step} steps "

@@ -54,10 +54,10 @@ def with_floor(model: onnx.ModelProto) -> None:
 def runs_in_half(name: str) -> bool:
     """Tell by its name whether a node may run in FP16.
 
-    The rest rank candidates, form sampling positions, normalise embeddings, or weigh positions by
-    shares too small for FP16.
+    The rest rank candidates, form sampling positions, sum squares to normalise, or weigh positions
+    by shares too small for FP16.
     """
-    return name.startswith("/trunk/") and "/attention" not in name
+    return name.startswith("/trunk/") and "/attention" not in name and "/norm" not in name
 
 
 def with_input_size(content: bytes, input_wh: tuple[int, int]) -> onnx.ModelProto:

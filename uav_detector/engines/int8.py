@@ -17,12 +17,17 @@ _COPIES = ("Concat", "MaxPool", "Resize")  # mere copies, if their ends share a 
 
 
 def _is_integer(node: onnx.NodeProto) -> bool:
+    # A ConvNeXt's running sum has a few channels so large that 8 bits would lose the rest.
+    if "/backbone." in node.name:
+        return node.op_type == "MatMul"
     dense = runs_in_half(node.name) and not node.name.startswith("/trunk/heads")
     return dense and node.op_type in ("Conv", "Add", *_COPIES)
 
 
 def _ends(node: onnx.NodeProto, rectified: Mapping[str, str]) -> list[str]:
     inputs = node.input if node.op_type in ("Add", "Concat") else node.input[:1]
+    if node.op_type == "MatMul":  # it gives floats
+        return list(inputs)
     return [*inputs, rectified.get(node.output[0], node.output[0])]
 
 
@@ -57,7 +62,7 @@ def _grids(
 
 
 def with_int8_trunk(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]]) -> None:
-    """Rewrite a model in place. The heads and the context blocks stay in floats."""
+    """Rewrite a model in place. The heads, norms and context blocks stay in floats."""
     graph = model.graph
     nodes: list[onnx.NodeProto] = []
     values, grids = constants(graph), _grids(graph, ranges)
@@ -76,10 +81,10 @@ def with_int8_trunk(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]
         nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))  # type: ignore[arg-type]
         return output
 
-    def fixed(name: str, array: np.ndarray, steps: np.ndarray, kind: type) -> str:
-        integers = np.rint((array.T / steps).T).astype(kind)
+    def fixed(name: str, array: np.ndarray, steps: np.ndarray, kind: type, axis: int = 0) -> str:
+        integers = np.rint(array.swapaxes(axis, -1) / steps).swapaxes(axis, -1).astype(kind)
         parts = stored(name, integers, steps.astype(np.float32), np.zeros(len(steps), kind))
-        return add("DequantizeLinear", parts, name, axis=0)
+        return add("DequantizeLinear", parts, name, axis=axis)
 
     # The frame is in integers already: its normalisation is just their grid.
     shift, gain = (named[f"/trunk/{operator}"] for operator in ("Sub", "Mul"))
@@ -90,10 +95,16 @@ def with_int8_trunk(model: onnx.ModelProto, ranges: Mapping[str, Sequence[float]
     add("DequantizeLinear", [planes, *grid(normalised)], normalised)
 
     for node in graph.node[list(graph.node).index(gain) + 1 :]:
+        if normalised in node.input:
+            weight = np.pad(values[node.input[1]], ((0, 0), (0, CHANNELS - 3), (0, 0), (0, 0)))
+            [node.input[1]] = stored(f"{node.name}:padded", weight)
+            values[node.input[1]] = weight
+        if _is_integer(node) and node.op_type == "MatMul":
+            weight = values[node.input[1]]
+            steps = np.maximum(abs(weight).max(axis=0), 1e-4) / _LARGEST_WEIGHT
+            node.input[1] = fixed(f"{node.name}:weight", weight, steps, np.int8, axis=1)
         if _is_integer(node) and node.op_type == "Conv":
             weight, *bias = (values[name] for name in node.input[1:])
-            if node.input[0] == normalised:
-                weight = np.pad(weight, ((0, 0), (0, CHANNELS - 3), (0, 0), (0, 0)))
             steps = np.maximum(abs(weight).max(axis=(1, 2, 3)), 1e-4) / _LARGEST_WEIGHT
             node.input[1] = fixed(f"{node.name}:weight", weight, steps, np.int8)
             for array in bias:

@@ -15,6 +15,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from uav_detector import limits
+from uav_detector.engines.half_weights import narrow, widen
 from uav_detector.errors import UserError
 from uav_detector.perception.engine import ModelInfo, Outputs
 from uav_detector.storage import read_bounded, replacing
@@ -27,7 +28,7 @@ _REMEDY = "make one with `uav-detector export`"
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A model as it is on disk."""
+    """A model as it was read; `content` has all of its weights in FP32."""
 
     path: Path
     content: bytes
@@ -50,6 +51,7 @@ def write_model(
     }
     text = json.dumps({"format_version": FORMAT_VERSION, **asdict(info), **measured})
     onnx.helper.set_model_props(model, {_METADATA_KEY: text})
+    narrow(model.graph)
     with replacing(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
 
@@ -58,11 +60,11 @@ def read_model(path: Path) -> ModelFile:
     """Read a model and check that it is one of ours."""
     if not path.is_file():
         raise UserError(f"{path}: no such model file; check the path or {_REMEDY}")
-    content = read_bounded(path, limits.MODEL_BYTES)
     try:
-        model = onnx.load_model_from_string(content)
+        model = onnx.load_model_from_string(read_bounded(path, limits.MODEL_BYTES))
         metadata = json.loads({p.key: p.value for p in model.metadata_props}[_METADATA_KEY])
         version = metadata["format_version"]
+        widen(model.graph)
     except (DecodeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise UserError(f"{path} is damaged or not a uav_detector model; {_REMEDY}") from error
     if version != FORMAT_VERSION:
@@ -75,6 +77,7 @@ def read_model(path: Path) -> ModelFile:
     info = parse_info(metadata, path)
     if not re.fullmatch("[0-9a-f]{16}", info.fingerprint):
         raise UserError(f"{path} has no embedder fingerprint; {_REMEDY}")
+    content = model.SerializeToString()
     try:
         ranges, reference = metadata.get("ranges", {}), metadata.get("reference")
         return ModelFile(path, content, info, _ranges(ranges), _reference(reference, info))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from uav_detector.networks.adcsp import AdcspDarknet
 from uav_detector.networks.blocks import Body
+from uav_detector.networks.convnext import ConvNext, StageShape
 from uav_detector.networks.mmpw import MmpwNet
 
 
@@ -21,6 +22,11 @@ class Architecture(NamedTuple):
 
 def _heads(strides: tuple[int, ...], anchors: int) -> tuple[int, ...]:
     return tuple(stride for stride in strides for _ in range(anchors))
+
+
+def _convnext(*stages: tuple[int, int, int], neck: tuple[int, int, int]) -> Architecture:
+    body = partial(ConvNext, [StageShape(*stage) for stage in stages], neck)
+    return Architecture(body, _heads((4, 8, 16), 2), "mmpw")
 
 
 _DARKNET = partial(AdcspDarknet, (32, 64, 128, 256), (1, 2, 8))
@@ -37,4 +43,7 @@ ARCHITECTURES = {
     "mmpw-nano": Architecture(_MMPW_NANO, _heads(_FOUR, 2), "mmpw"),
     "mmpw-nano-local": Architecture(partial(_MMPW_NANO, False), _heads(_FOUR, 2), "mmpw"),
     "mmpw-net": Architecture(_MMPW_NET, _heads(_FOUR, 3), "mmpw"),
+    "convnext": _convnext((96, 384, 3), (192, 768, 3), (384, 1536, 9), neck=(96, 192, 256)),
+    "convnext-slim": _convnext((48, 96, 2), (128, 256, 3), (256, 512, 6), neck=(64, 96, 128)),
+    "convnext-atto": _convnext((40, 160, 2), (80, 320, 2), (160, 640, 6), neck=(64, 96, 128)),
 }

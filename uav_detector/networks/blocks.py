@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import cast
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -77,3 +79,12 @@ class PyramidPool(nn.Module):
             pooled.append(self.pool(pooled[-1]))
         merged: Tensor = self.merge(torch.cat([features, *pooled], 1))
         return merged
+
+
+@contextmanager
+def hooked(layers: Iterable[nn.Module], hook: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, call `hook(layer, inputs, output)` after each of the layers runs."""
+    with ExitStack() as stack:
+        for layer in layers:
+            stack.enter_context(layer.register_forward_hook(hook))
+        yield

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from uav_detector.engines.calibrating import write_calibrated
+from uav_detector.engines.half_weights import round_weights
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.networks.network import Network
 from uav_detector.perception.detector import LOG_SIZE_LIMIT
@@ -23,6 +24,9 @@ from uav_detector.perception.prototypes import condense
 CANDIDATES = 3000  # five each for 600 objects; TensorRT's TopK stops at 3,840
 _COHORT_SIZE = 384
 _OPSET = 17  # from 18, TensorRT 8.5 silently reduces over every axis
+# 17 adds layer norm as one operator, which TensorRT 8.5 lacks, and changes nothing. So the graph is
+# written in 16, which spells it out, and then marked 17, in which ONNX Runtime fuses it again.
+_WRITTEN_OPSET = 16
 _NEVER = -1e4  # the objectness logit of rows that fill up a small input's K
 
 
@@ -87,10 +91,11 @@ def _cohort(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, centres.astype(float).round(4).tolist()))
 
 
-def export(network: Network, learnt: Tensor, path: Path) -> ModelInfo:
+def export(network: Network, learnt: Tensor, path: Path, half: bool = False) -> ModelInfo:
     """Write the model file, which serves any input whose sides are multiples of 32.
 
     `learnt` holds embeddings of training objects; the file keeps a summary of them, its cohort.
+    With `half`, the weights are stored in FP16.
     """
     example = (torch.zeros(1, 96, 128, 3, dtype=torch.uint8), torch.ones(GIVEN_BOXES, 4))
     buffer = io.BytesIO()
@@ -102,12 +107,16 @@ def export(network: Network, learnt: Tensor, path: Path) -> ModelInfo:
             example,
             buffer,  # type: ignore[arg-type]
             dynamo=False,
-            opset_version=_OPSET,
+            opset_version=_WRITTEN_OPSET,
             input_names=[IMAGE, BOXES],
             output_names=list(Outputs._fields),
             dynamic_axes={IMAGE: {1: "height", 2: "width"}},
         )
-    onnx.checker.check_model(buffer.getvalue())
+    model = onnx.load_model_from_string(buffer.getvalue())
+    model.opset_import[0].version = _OPSET
+    onnx.checker.check_model(model)
+    if half:
+        round_weights(model.graph)
     info = replace(network.info, fingerprint=fingerprint(network), cohort=_cohort(learnt.numpy()))
-    write_calibrated(path, ModelFile(path, buffer.getvalue(), info, {}, None), {})
+    write_calibrated(path, ModelFile(path, model.SerializeToString(), info, {}, None), {})
     return info
