@@ -60,6 +60,7 @@ endif
 .venv/.test-tools: .venv/.extras-train tools/requirements-test.txt tools/install_tensorrt_checks.py
 	$(PIP) -r tools/requirements-test.txt
 	$(BIN)/python tools/install_tensorrt_checks.py .venv/tensorrt
+	$(BIN)/hf download --quiet timm/convnext_atto.d2_in1k model.safetensors --local-dir .venv/convnext_atto
 	touch $@
 
 # Not from the root: on Python 3.8, pip would obey the script folder in setup.cfg.

@@ -50,7 +50,7 @@ setup(
     extras_require={
         "tensorrt": ["pycuda>=2022.1"],
         "desk": DESK,
-        "train": [*DESK, "torch==2.13.0"],
+        "train": [*DESK, "torch==2.13.0", "huggingface-hub>=0.34", "safetensors>=0.4"],
     },
     entry_points={
         "console_scripts": [

@@ -6,3 +6,4 @@ ARCHIVE_BYTES = 4 * 10**9  # a gallery or a checkpoint, unpacked
 MODEL_BYTES = 10**9
 COCO_BYTES = 10**9
 TEXT_BYTES = 16 * 10**6  # a picture's labels, a list of pictures, or YAML
+FRAMES_A_FLIGHT = 2000  # that a teacher labels; a longer flight's are taken further apart

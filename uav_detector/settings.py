@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -42,3 +44,23 @@ class Settings:
                 raise UserError(f"{name} is {value}; give a value from {low} to {high}")
             if choices and value not in choices:
                 raise UserError(f"{name} is {value!r}; choose from {', '.join(choices)}")
+
+
+def from_mapping(group: type[Settings], written: Mapping[Any, Any], path: object) -> dict[str, Any]:
+    """Return the settings of a group that a YAML file's mapping gives, checked."""
+    kinds, values = {declared.name: type(declared.default) for declared in fields(group)}, {}
+    for key, value in written.items():
+        name = str(key).replace("-", "_")
+        if name not in kinds:
+            raise UserError(
+                f"{path} sets {key}, which is no setting; choose from {', '.join(kinds)}"
+            )
+        values[name] = value
+        if kinds[name] is float and isinstance(value, str):
+            with suppress(ValueError):  # to YAML 1.1, 1e-3 is text
+                values[name] = float(value)
+    try:
+        group(**values)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    return values

@@ -9,6 +9,7 @@ from uav_detector.data.labelled import LabelledFrame
 from uav_detector.perception import boxes
 from uav_detector.training import augmentation
 from uav_detector.training.crops import CropSampler
+from uav_detector.training.mix import TrainingSet
 from uav_detector.training.settings import TrainingSettings
 
 OPTIONAL = (
@@ -27,7 +28,7 @@ def white_box(ignored=False):
 
 
 def crops_of(frames, steps=4, **settings):
-    sampler = CropSampler(frames, [], replace(PLAIN, **settings), 10**8)
+    sampler = CropSampler([TrainingSet(frames)], [], replace(PLAIN, **settings), 10**8)
     return [crop for step in range(steps) for crop in sampler.batch(step)]
 
 
@@ -117,10 +118,53 @@ def test_low_light_is_darker_and_grainy():
 
 
 def test_memory_does_not_grow_with_the_pictures():
-    sampler = CropSampler([white_box()] * 28036, [], replace(PLAIN, long_side=608), 5 * 10**6)
+    sampler = CropSampler(
+        [TrainingSet([white_box()] * 28036)], [], replace(PLAIN, long_side=608), 5 * 10**6
+    )
     tracemalloc.start()
     for step in range(20):  # reads 160 pictures of 0.7 MB
         sampler.batch(step)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
+
+
+def test_close_ups_enlarge_up_to_four_times():
+    heights = [c.boxes[0, 3] / 30 for c in crops_of([white_box()], close_ups=1) if len(c.boxes)]
+    assert 1.5 < np.median(heights) < max(heights) < 4.5
+
+
+def test_a_quarter_turn_lays_a_box_and_its_pixels_down():
+    crops = [crop for crop in crops_of([white_box()], quarter_turns=1) if len(crop.boxes)]
+    for crop in (crop for crop in crops if not boxes.at_edge(crop.boxes[0], (256, 256))):
+        assert crop.boxes[0, 2] > crop.boxes[0, 3]
+        found = cv2.boundingRect((crop.image[..., 1] > 170).view(np.uint8))
+        assert np.abs(found - crop.boxes[0]).max() < 4
+    assert len(crops) > 30
+
+
+def test_grey_crops_have_no_colour_and_some_are_negatives():
+    red = replace(white_box(), load=np.full((400, 608, 3), (0, 0, 120), np.uint8).copy)
+    middles = np.array([crop.image[128, 128] for crop in crops_of([red], grey=1)])
+    assert not np.ptp(middles, axis=1).any()
+    assert 0.05 < (middles[:, 0] > 128).mean() < 0.5
+
+
+def test_each_set_gets_its_share_and_its_scale_whatever_its_size():
+    other = replace(white_box(), labels=np.array(["c/d"]))
+    sets = [
+        TrainingSet([white_box()] * 50, share=1),
+        TrainingSet([other], frozenset("c"), share=3, scale=0.5),
+    ]
+    sampler = CropSampler(sets, [], replace(PLAIN, zoom=1), 10**8)
+    crops = [crop for step in range(25) for crop in sampler.batch(step)]
+    small = [crop for crop in crops if crop.classes]
+    assert len(small) / len(crops) == pytest.approx(0.75, abs=0.08)
+    assert np.median([c.boxes[0, 3] for c in small if len(c.boxes)]) == pytest.approx(15, abs=1)
+
+
+@pytest.mark.parametrize("way", ["mixup", "background_replacement"])
+def test_a_crop_of_two_pictures_labels_only_what_both_do(way):
+    sets = [TrainingSet([white_box()], classes) for classes in (frozenset("ab"), frozenset("bc"))]
+    sampler = CropSampler(sets, [], replace(PLAIN, **{way: 1}), 10**8)
+    assert frozenset("b") in {crop.classes for crop in sampler.batch(0)}

@@ -16,9 +16,10 @@ from support.running import ROOT, fails, figures, records, succeeds
 from uav_detector.data.labelled import is_held_out
 from uav_detector.data.visdrone import read_visdrone
 from uav_detector.errors import UserError
-from uav_detector.shipped import shipped_file
+from uav_detector.shipped import shipped_file, shipped_galleries
 from uav_detector.training.checkpoint import Checkpoint
 from uav_detector.training.machine import Machine
+from uav_detector.training.mix import TrainingSet
 from uav_detector.training.recipes import read_recipe
 from uav_detector.training.settings import TrainingSettings
 from uav_detector.training.trainer import Trainer, learning_rate
@@ -38,16 +39,25 @@ def weights(folder):
 
 
 def test_a_resumed_run_ends_with_the_same_weights(frames, tmp_path):
-    list(Trainer(frames, SHORT, CPU, tmp_path / "whole").run())
-    first = Trainer(frames, SHORT, CPU, tmp_path / "cut")
+    list(Trainer([TrainingSet(frames)], SHORT, CPU, tmp_path / "whole").run())
+    first = Trainer([TrainingSet(frames)], SHORT, CPU, tmp_path / "cut")
     list(islice(first.run(), 3))
     first.save()
-    assert len(list(Trainer(frames, SHORT, replace(CPU, workers=1), tmp_path / "cut").run())) == 3
+    assert (
+        len(
+            list(
+                Trainer(
+                    [TrainingSet(frames)], SHORT, replace(CPU, workers=1), tmp_path / "cut"
+                ).run()
+            )
+        )
+        == 3
+    )
     torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"))
     with pytest.raises(UserError, match="other seed"):
-        Trainer(frames, replace(SHORT, seed=1), CPU, tmp_path / "cut")
+        Trainer([TrainingSet(frames)], replace(SHORT, seed=1), CPU, tmp_path / "cut")
     with pytest.raises(UserError, match="other data"):
-        Trainer(frames[:-1], SHORT, CPU, tmp_path / "cut")
+        Trainer([TrainingSet(frames[:-1])], SHORT, CPU, tmp_path / "cut")
 
 
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(dataset, tmp_path):
@@ -108,13 +118,15 @@ def test_two_processes_share_a_run_under_torchrun(dataset, tmp_path):
     assert torch.equal(first[1], second[1])
 
 
-@pytest.mark.parametrize(("version", "cutout"), [(1, 0), (2, 0.1)])
-def test_a_released_run_resumes_and_exports(dataset, tmp_path, version, cutout):
+@pytest.mark.parametrize(
+    ("version", "cutout", "positives"), [(1, 0, "four"), (2, 0.1, "four"), (3, 0.1, "aligned")]
+)
+def test_a_released_run_resumes_and_exports(dataset, tmp_path, version, cutout, positives):
     shutil.copy(ROOT / f"test/released/format{version}-checkpoint.npz", tmp_path / "checkpoint.npz")
     assert "after 3 steps (50%" in succeeds("export", tmp_path, "-o", tmp_path / "m.onnx")
     assert "Trained 6" in succeeds("train", dataset, "-o", tmp_path)
     recipe = Checkpoint.load(tmp_path).recipe
-    assert (recipe["cutout"], recipe["positives"], recipe["mixup"]) == (cutout, "four", 0)
+    assert (recipe["cutout"], recipe["positives"], recipe["mixup"]) == (cutout, positives, 0)
 
 
 def test_a_timed_run_follows_the_clock_through_a_restart(frames, tmp_path, monkeypatch):
@@ -122,7 +134,7 @@ def test_a_timed_run_follows_the_clock_through_a_restart(frames, tmp_path, monke
     monkeypatch.setattr("uav_detector.training.trainer.time", Mock(monotonic=lambda: now[0]))
     settings, shares = replace(SHORT, minutes=1), []
     for steps in (3, None):
-        trainer = Trainer(frames, settings, CPU, tmp_path)
+        trainer = Trainer([TrainingSet(frames)], settings, CPU, tmp_path)
         for _ in islice(trainer.run(), steps):
             shares.append(trainer.done)
             now[0] += 15
@@ -131,8 +143,8 @@ def test_a_timed_run_follows_the_clock_through_a_restart(frames, tmp_path, monke
     assert shares == [0, 0.25, 0.5, 0.5, 0.75, 1]
 
 
-def test_held_out_clips_and_masked_sub_classes_are_never_taught(frames, tmp_path):
-    Trainer(frames, SHORT, CPU, tmp_path, {"vehicle/bus"}).save()
+def test_held_out_clips_and_masked_sub_classes_are_never_taught(frames, dataset, tmp_path):
+    succeeds("train", dataset, "--steps", 1, *SHORT_OPTIONS, "--mask", "bus", "-o", tmp_path)
     checkpoint = Checkpoint.load(tmp_path)
     left_out = {frame.clip for frame in frames} - set(checkpoint.info.trained_clips)
     assert left_out == {frame.clip for frame in frames if is_held_out(frame.clip)} != set()
@@ -142,7 +154,9 @@ def test_held_out_clips_and_masked_sub_classes_are_never_taught(frames, tmp_path
 
 @pytest.mark.parametrize("arch", ["adcsp-nano", "mmpw-nano"])
 def test_the_loss_falls(frames, tmp_path, arch):
-    trainer = Trainer(frames, replace(SHORT, arch=arch, steps=100, pairs=3), CPU, tmp_path)
+    trainer = Trainer(
+        [TrainingSet(frames)], replace(SHORT, arch=arch, steps=100, pairs=3), CPU, tmp_path
+    )
     totals = [sum(losses.values()) for losses in islice(trainer.run(), 99)]
     assert np.mean(totals[-20:]) < 0.85 * np.mean(totals[:20])
 
@@ -151,7 +165,7 @@ def test_the_loss_falls(frames, tmp_path, arch):
 def test_mixed_precision_gives_nearly_the_same_loss(frames, tmp_path, precision):
     settings = replace(SHORT, arch="mmpw-nano", pairs=1, crop=64)
     full, short = (
-        next(Trainer(frames, settings, replace(CPU, precision=kind), tmp_path).run())
+        next(Trainer([TrainingSet(frames)], settings, replace(CPU, precision=kind), tmp_path).run())
         for kind in (torch.float32, precision)
     )
     assert short != full
@@ -164,7 +178,9 @@ def test_fine_tuning_starts_from_the_model_and_adds_a_class(frames, engine, tmp_
     ]
     settings = replace(SHORT, pairs=6, crop=160)
     fresh, tuned = (
-        Trainer(renamed, replace(settings, init=init), CPU, tmp_path / str(len(init)))
+        Trainer(
+            [TrainingSet(renamed)], replace(settings, init=init), CPU, tmp_path / str(len(init))
+        )
         for init in ("", "adcsp-nano")
     )
     untrained, trained = next(fresh.run()), next(tuned.run())
@@ -177,7 +193,9 @@ def test_fine_tuning_starts_from_the_model_and_adds_a_class(frames, engine, tmp_
 
 def test_an_unreadable_picture_in_a_worker_is_one_line(frames, dataset, tmp_path):
     copy = shutil.copytree(dataset, tmp_path / "set")
-    trainer = Trainer(read_visdrone(copy), SHORT, replace(CPU, workers=1, cache_bytes=0), tmp_path)
+    trainer = Trainer(
+        [TrainingSet(read_visdrone(copy))], SHORT, replace(CPU, workers=1, cache_bytes=0), tmp_path
+    )
     for picture in (copy / "images").iterdir():
         picture.write_text("cut")
     with pytest.raises(UserError, match=r"^\S+ is not a readable picture"):
@@ -208,3 +226,27 @@ def test_train_export_enrol_and_detect(dataset, tmp_path):
     succeeds("gallery", "build", dataset, "-o", gallery, "--model", model)
     found = figures("detect", dataset, "-o", tmp_path, "--model", model, "--gallery", gallery)
     assert found["frames"] == len(records(tmp_path)) == 12
+
+
+@pytest.mark.parametrize("model", [path.stem for path in shipped_galleries()])
+def test_every_shipped_model_is_fine_tuned_from_where_it_stands(frames, tmp_path, model):
+    settings = replace(SHORT, init=model, pairs=1, crop=160)
+    losses = next(Trainer([TrainingSet(frames)], settings, CPU, tmp_path).run())
+    assert 0 < losses["box"] < 2  # random weights give over 3
+
+
+def test_the_losses_compile_whole_for_any_count_of_objects(frames, tmp_path):
+    trainer, graphs = Trainer([TrainingSet(frames)], replace(SHORT, crop=256), CPU, tmp_path), []
+    objective = trainer._objective
+    compiled = torch.compile(
+        objective.losses,
+        backend=lambda graph, _: graphs.append(graph) or graph,
+        fullgraph=True,
+        dynamic=True,
+    )
+    counts = set()
+    for batch in trainer._feed.batches(range(6)):
+        counts.add(len(batch.rows))
+        outputs = objective.network.trunk(batch.images)
+        assert compiled(*outputs, batch)["box"] == objective.losses(*outputs, batch)["box"]
+    assert len(graphs) <= 2 < len(counts)

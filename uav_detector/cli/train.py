@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -29,12 +30,17 @@ def train(
     options: TrainingSettings,
     resources: MachineSettings,
 ) -> None:
-    """Train on VisDrone folders, COCO JSON files or YOLO YAML files. Run it again to resume."""
+    """Train on data sets, or on a YAML file that mixes some. Run it again to resume.
+
+    A data set is a VisDrone folder, a COCO JSON file or a YOLO YAML file. With --teacher it may
+    also be a video, a bag or a folder of pictures.
+    """
     from uav_detector.data.labelled import labels_in, resolve_labels
-    from uav_detector.data.sources import read_dataset
     from uav_detector.training.checkpoint import stored_settings
     from uav_detector.training.machine import open_machine
+    from uav_detector.training.mix import read_sets
     from uav_detector.training.recipes import read_recipe
+    from uav_detector.training.teacher import taught
     from uav_detector.training.trainer import Trainer
 
     given = typed(options)
@@ -42,10 +48,13 @@ def train(
     if given.keys() & set(_LENGTHS):
         written = {name: value for name, value in written.items() if name not in _LENGTHS}
     settings = TrainingSettings(**{**stored_settings(output), **written, **given})
-    frames = [frame for path in datasets for frame in read_dataset(path, "train")]
-    masked = resolve_labels(mask, labels_in(frames))
+    sets = read_sets(datasets)
     with open_machine(resources) as machine:
-        trainer = Trainer(frames, settings, machine, output, masked)
+        if settings.teacher:
+            sets = taught(sets, settings.teacher, settings.long_side, output / "teacher")
+        masked = resolve_labels(mask, labels_in(frame for part in sets for frame in part.frames))
+        sets = [replace(s, frames=[frame.without(masked) for frame in s.frames]) for s in sets]
+        trainer = Trainer(sets, settings, machine, output)
         steps = trainer.run()
         if machine.rank == 0:
             steps = progress(steps, "Training", trainer.steps and trainer.steps - trainer.step)

@@ -29,9 +29,40 @@ def model_info(model: ModelSettings) -> ModelInfo:
     return read_model(model_path(model.model)).info
 
 
+def model_for(settings: ClassifierSettings, model: ModelSettings) -> ModelSettings:
+    """Return the model to run with a gallery.
+
+    One that cannot be carried over gets the shipped weights that it was made with, unless the user
+    has asked for another network.
+    """
+    if not settings.gallery:
+        return model
+    gallery = Gallery.load(gallery_path(settings.gallery))
+    if gallery.examples.jpegs.astype(bool).all():
+        return model
+    info, own = model_info(model), shipped_for(gallery.fingerprint)
+    if not own or gallery.fingerprint == info.fingerprint:
+        return model
+    if model.model and not own.stem.startswith(f"{model.model}-v"):
+        return model
+    bare = gallery.examples.take(~gallery.examples.jpegs.astype(bool))
+    if not (lost := _lost(bare, _substitutes(bare, gallery.fingerprint, info))):
+        return model
+    _log.warning(
+        "Running %s, which %s was made with, as it holds no pictures of %s; "
+        "`uav-detector gallery carry --rebuild-from` moves it to newer weights",
+        *(own.stem, settings.gallery, lost),
+    )
+    return replace(model, model=own.stem)
+
+
+def _lost(bare: Examples, substitutes: Examples) -> str:
+    return ", ".join(sorted(set(bare.labels.tolist()) - set(substitutes.labels.tolist())))
+
+
 def chosen_gallery(settings: ClassifierSettings, model: ModelSettings) -> Path:
     """Return the gallery that the settings name or, without one, that which ships for the model."""
-    shipped = None if settings.gallery else _shipped_for(model_info(model).fingerprint)
+    shipped = None if settings.gallery else shipped_for(model_info(model).fingerprint)
     return shipped or gallery_path(settings.gallery)
 
 
@@ -45,7 +76,8 @@ def flight_galleries(settings: ClassifierSettings, model: ModelSettings) -> tupl
     return own if own.exists() else chosen, own
 
 
-def _shipped_for(fingerprint: str) -> Path | None:
+def shipped_for(fingerprint: str) -> Path | None:
+    """Return the shipped gallery that was made with these weights."""
     paths = shipped_galleries()
     return next((path for path in paths if Gallery.load(path).fingerprint == fingerprint), None)
 
@@ -77,10 +109,10 @@ def carry_over(
     pictured = examples.jpegs.astype(bool)
     bare, examples = examples.take(~pictured), examples.take(pictured)
     substitutes = _substitutes(bare, gallery.fingerprint, info) if rebuilt is None else rebuilt
-    if lost := sorted(set(bare.labels.tolist()) - set(substitutes.labels.tolist())):
-        own = _shipped_for(gallery.fingerprint)
+    if lost := _lost(bare, substitutes):
+        own = shipped_for(gallery.fingerprint)
         raise UserError(
-            f"{path} was made with another model and holds no pictures of {', '.join(lost)}; "
+            f"{path} was made with another model and holds no pictures of {lost}; "
             f"keep to {f'`--model {own.stem}`' if own else 'that model'}, drop those with "
             "`uav-detector gallery remove`, or make them anew from their labelled source: "
             f"`uav-detector gallery carry --gallery {path} --rebuild-from DATASET -o FILE "
@@ -96,7 +128,7 @@ def carry_over(
 
 def _substitutes(bare: Examples, made_with: str, info: ModelInfo) -> Examples:
     """Return the model's shipped examples, but for sub-classes in which `bare` has the user's."""
-    old, new = map(_shipped_for, (made_with, info.fingerprint)) if len(bare) else (None, None)
+    old, new = map(shipped_for, (made_with, info.fingerprint)) if len(bare) else (None, None)
     if not (old and new):
         return bare.take(np.arange(0))
     shipped = set(map(bytes, Gallery.load(old).examples.embeddings))

@@ -31,6 +31,7 @@ def describe(
     if parent:
         return replace(
             parent,
+            architecture=settings.prune_to or parent.architecture,
             classes=(*parent.classes, *sorted(classes - set(parent.classes))),
             long_side=settings.long_side,
             trained_clips=tuple(sorted(clips.union(parent.trained_clips))),

@@ -31,6 +31,7 @@ def expose(image: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> 
     if rng.random() < 0.12:
         image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.5, 1.2))
     contrast, brightness = 1.35 ** rng.uniform(-1, 1), rng.uniform(-18, 18)
+    brightness += 255 * (colours.sum() < 0)  # a negative
     return cv2.transform(image, np.column_stack([colours * contrast, np.full(3, brightness)]))
 
 

@@ -24,6 +24,7 @@ class Batch(NamedTuple):
 
     pixels: Tensor  # (B, H, W, 3) uint8
     background: Tensor  # for each prediction, whether it is clear of ignored regions
+    labelled: Tensor  # (B, classes): whether a picture's data set labels the class
 
     # One row for each prediction that has an object.
     rows: Tensor  # into the flattened `Network.table`
@@ -81,6 +82,7 @@ def collate(
     rows, priors, objectness, owners, truth, classes = map(np.concatenate, zip(*positives))
     arrays = (
         *(np.stack([crop.image for crop in crops]), background.ravel()),
+        np.array([[c.classes is None or n in c.classes for n in info.classes] for c in crops]),
         *(rows, priors, objectness, np.unique(owners, return_inverse=True)[1], truth, classes),
         *(table, *map(np.concatenate, zip(*embedded))),
     )

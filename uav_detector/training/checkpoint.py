@@ -16,7 +16,7 @@ from uav_detector.perception.engine import ModelInfo
 from uav_detector.storage import read_archive, write_archive
 
 FILE_NAME = "checkpoint.npz"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # What runs of earlier formats did where later ones have a setting.
 _FORMAT_1_RECIPE = {
     "init": "", "epochs": 0, "weight_decay": 0.05, "schedule": "linear",
@@ -27,6 +27,10 @@ _FORMAT_1_RECIPE = {
 _FORMAT_2_RECIPE = {
     "minutes": 0.0, "zoom": 1.7, "roll": 0.0, "recolour": 0.0, "mixup": 0.0, "compression": 0.0,
     "simulated_cast": "basic",
+}  # fmt: skip
+_FORMAT_3_RECIPE = {
+    "prune_to": "", "pretrained": "", "teacher": "", "backbone_rate": 0.25, "close_ups": 0.0,
+    "quarter_turns": 0.0, "grey": 0.0, "mix": [],
 }  # fmt: skip
 
 
@@ -70,6 +74,8 @@ class Checkpoint:
         if header["format_version"] <= 2:
             header["recipe"].update(_FORMAT_2_RECIPE)
             header["done"] = header["step"] / header["steps"]
+        if header["format_version"] <= 3:
+            header["recipe"].update(_FORMAT_3_RECIPE)
         info = parse_info(header["info"], path)
         return cls(info, header["recipe"], header["step"], header["done"], states)
 
@@ -83,4 +89,4 @@ class Checkpoint:
 def stored_settings(folder: Path) -> dict[str, Any]:
     """Return the `TrainingSettings` of the run in a folder; none where there is no run."""
     recipe = Checkpoint.load(folder).recipe if (folder / FILE_NAME).exists() else {}
-    return {name: value for name, value in recipe.items() if name != "labels"}
+    return {name: value for name, value in recipe.items() if name not in ("labels", "mix")}

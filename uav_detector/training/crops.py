@@ -12,10 +12,13 @@ import numpy as np
 from uav_detector.data.labelled import LabelledFrame, labels_in
 from uav_detector.perception import boxes, frames
 from uav_detector.training import augmentation
+from uav_detector.training.mix import TrainingSet
 from uav_detector.training.settings import TrainingSettings
 
 _ON_OBJECT_SHARE = 0.85
 _STRETCH = 1.1  # of each side, either way
+_CLOSEST = 4.0  # the zoom of the nearest close-up
+_INVERTED_SHARE = 0.25  # of the grey crops, as a thermal camera gives them when set to black-hot
 _LEAST_VISIBLE = 0.45
 _MOST_PADDING = 0.05  # of a crop's side lies beyond the picture, where that is large enough
 
@@ -30,12 +33,18 @@ class Crop:
     looks: np.ndarray  # equal for two views of one object, and for rendered ones of one sub-class
     ignored: np.ndarray
     blended: bool = False  # with another, so that its objects' looks are not their own
+    classes: frozenset[str] | None = None  # the only ones that are labelled in it
 
     def keeping(self, kept: np.ndarray) -> Crop:
         """Turn the objects outside a mask into ignored regions."""
         ignored = np.concatenate([self.ignored, self.boxes[~kept]])
-        parts = (self.boxes[kept], self.labels[kept], self.looks[kept])
-        return Crop(self.image, *parts, ignored[boxes.areas(ignored) > 0], self.blended)
+        return replace(
+            self,
+            boxes=self.boxes[kept],
+            labels=self.labels[kept],
+            looks=self.looks[kept],
+            ignored=ignored[boxes.areas(ignored) > 0],
+        )
 
 
 class CropSampler:
@@ -46,13 +55,15 @@ class CropSampler:
 
     def __init__(
         self,
-        real: Sequence[LabelledFrame],
+        sets: Sequence[TrainingSet],
         rendered: Sequence[LabelledFrame],
         settings: TrainingSettings,
         cache_bytes: int,
     ) -> None:
-        self._frames = [*real, *rendered]
-        self._real = len(real)
+        self._real = sum(len(part.frames) for part in sets)
+        parts = [*sets, TrainingSet(rendered)]
+        self._frames = [frame for part in parts for frame in part.frames]
+        self._sets = [part for part in parts for _ in part.frames]
         self._settings = settings
         self.labels = labels_in(self._frames)
         counts = Counter(label for frame in self._frames for label in frame.labels)
@@ -62,9 +73,12 @@ class CropSampler:
         ]
         # The root keeps a few crowded frames from filling every batch.
         odds = np.sqrt([weights.sum() + 0.01 for weights in self._weights])
+        for part, own in zip(sets, np.split(odds, np.cumsum([len(s.frames) for s in sets]))):
+            if part.share and own.size:
+                own[:] *= part.share / own.sum()
         share = settings.simulated_share if rendered else 0.0
-        for part, total in ((odds[: len(real)], 1 - share), (odds[len(real) :], share)):
-            part[:] *= total / (part.sum() or 1)
+        for own, total in zip(np.split(odds, [self._real]), (1 - share, share)):
+            own[:] *= total / (own.sum() or 1)
         self._odds = odds
         self._cache: OrderedDict[int, tuple[np.ndarray, np.ndarray]] = OrderedDict()
         self._room = cache_bytes
@@ -73,7 +87,7 @@ class CropSampler:
         if index not in self._cache:
             image = self._frames[index].load()
             scale = frames.fit_scale(frames.size_of(image), self._settings.long_side)
-            self._cache[index] = frames.rescale(image, scale)
+            self._cache[index] = frames.rescale(image, scale * self._sets[index].scale)
             self._room -= self._cache[index][0].nbytes
         self._cache.move_to_end(index)
         while self._room < 0 and len(self._cache) > 1:
@@ -93,6 +107,8 @@ class CropSampler:
             colours = augmentation.colour_matrix(rng)
             if rng.random() < self._settings.recolour and index < self._real:
                 colours = colours @ augmentation.hue_matrix(rng.uniform(0, 2 * np.pi))
+            if self._settings.grey and rng.random() < self._settings.grey and index < self._real:
+                colours = np.full((3, 3), -1 / 3 if rng.random() < _INVERTED_SHARE else 1 / 3)
             for _ in range(2):
                 own = np.random.default_rng(spoiling.spawn(1)[0])
                 crop = self._cut(int(index), place, rng)
@@ -111,9 +127,14 @@ class CropSampler:
     def _cut(self, index: int, place: np.ndarray, rng: np.random.Generator) -> Crop:
         frame, settings, side = self._frames[index], self._settings, self._settings.crop
         image, factors = self._picture(index)
-        gain = settings.zoom ** rng.triangular(-1, 0, 1) * _STRETCH ** rng.uniform(-1, 1, 2)
+        zoom = settings.zoom ** rng.triangular(-1, 0, 1)
+        if settings.close_ups and rng.random() < settings.close_ups:
+            zoom = settings.zoom * (_CLOSEST / settings.zoom) ** rng.random()
+        gain = zoom * _STRETCH ** rng.uniform(-1, 1, 2)
         gain *= np.where(rng.random(2) < (0.5, settings.upside_down), -1, 1)
         roll = np.radians(settings.roll) * rng.triangular(-1, 0, 1)
+        if settings.quarter_turns and rng.random() < settings.quarter_turns:
+            roll += np.pi / 2
         linear = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]]) * gain
         middle = place + side * rng.uniform(-0.35, 0.35, 2) / gain
         half = np.divide(frames.size_of(image), 2)
@@ -139,6 +160,7 @@ class CropSampler:
             labels=labels,
             looks=own if index < self._real else labels,
             ignored=boxes.clip(move(frame.ignored, 1), (side, side)),
+            classes=self._sets[index].classes,
         ).keeping(
             (boxes.areas(cut) >= _LEAST_VISIBLE * boxes.areas(whole)) & (cut[:, 2:] >= 2).all(1)
         )
@@ -156,6 +178,7 @@ class CropSampler:
             other = self._cut(index, place, rng)
             occupied = np.concatenate([crop.boxes, crop.ignored, other.boxes, other.ignored])
             image = augmentation.replace_background(image, other.image, occupied, rng)
+            crop = replace(crop, classes=_labelled_in_both(crop, other))
         if next(chances) < settings.edge_noise:
             image = augmentation.add_edge_noise(image, crop.boxes, rng)
         if next(chances) < settings.cutout:
@@ -177,4 +200,10 @@ def _blend(a: Crop, b: Crop, share: float) -> Crop:
     image = cv2.addWeighted(a.image, share, b.image, 1 - share, 0)
     parts = zip(*((crop.boxes, crop.labels, crop.looks, crop.ignored) for crop in (a, b)))
     xywh, labels, looks, ignored = map(np.concatenate, parts)
-    return Crop(image, xywh, labels, looks, ignored, blended=True)
+    return Crop(image, xywh, labels, looks, ignored, True, _labelled_in_both(a, b))
+
+
+def _labelled_in_both(a: Crop, b: Crop) -> frozenset[str] | None:
+    if a.classes is None or b.classes is None:
+        return b.classes if a.classes is None else a.classes
+    return a.classes & b.classes

@@ -46,6 +46,10 @@ def detection_loss(
     table: Tensor, batch: Batch, info: ModelInfo, settings: TrainingSettings
 ) -> dict[str, Tensor]:
     """Return the loss terms for the `Network.table` of a batch."""
+    # Where a data set does not label a class, a prediction of that class may well be right.
+    claims = table.detach()[..., 5:].transpose(1, 2)
+    surest_labelled = claims.where(batch.labelled[..., None], -torch.inf).amax(1)
+    refutable = (surest_labelled == claims.amax(1)).flatten()
     table, priors, classes = table.flatten(0, 1), batch.priors, batch.classes[:, None]
     positive = table.index_select(0, batch.rows)
 
@@ -63,7 +67,7 @@ def detection_loss(
         wanted = alignment(scores * wanted.square(), iou, batch.owners)
         weights = wanted.clamp(min=_LEAST_WEIGHT)
     objectness = torch.zeros_like(table[:, 4]).index_copy(0, batch.rows, wanted)
-    judged = batch.background.float().index_fill(0, batch.rows, 1)
+    judged = (batch.background & refutable).float().index_fill(0, batch.rows, 1)
     # The class head also learns how well its box fits, so that NMS keeps the best one.
     quality = torch.zeros_like(positive[:, 5:])
     quality.scatter_(1, classes, (iou[:, None] * 1.2).clamp(0.2, 1))

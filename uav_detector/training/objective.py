@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -21,16 +23,29 @@ class Objective(nn.Module):
         network: Network,
         class_of_label: np.ndarray,
         settings: TrainingSettings,
-        precision: torch.dtype,
     ) -> None:
         super().__init__()
-        self.network, self._settings, self._precision = network, settings, precision
+        self.network, self._settings, self.precision = network, settings, torch.float32
         self.embedding_loss = EmbeddingLoss(class_of_label, settings.embedding)
+        self._losses: Callable[..., dict[str, Tensor]] | None = None  # compiled
+
+    def fuse(self, on_gpu: bool) -> None:
+        """Compile the trunk and the losses, whose many small kernels would keep a GPU waiting.
+
+        The trunk's shapes are fixed, so on a GPU each of its two passes is one CUDA graph.
+        """
+        self.network.trunk.compile(dynamic=False, mode="reduce-overhead" if on_gpu else None)
+        self._losses = torch.compile(self.losses, dynamic=True)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        network, device = self.network, batch.pixels.device
-        with torch.autocast(device.type, self._precision, self._precision != torch.float32):
-            heads, maps = network.trunk(batch.images)
+        device = batch.pixels.device
+        with torch.autocast(device.type, self.precision, self.precision != torch.float32):
+            heads, maps = self.network.trunk(batch.images)
+        return (self._losses or self.losses)(heads, maps, batch)
+
+    def losses(self, heads: list[Tensor], maps: list[Tensor], batch: Batch) -> dict[str, Tensor]:
+        """Return the loss terms for what the trunk gave."""
+        network = self.network
         return {
             **detection_loss(network.table(heads), batch, network.info, self._settings),
             **self.embedding_loss(network.embedder, maps, batch),

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from uav_detector.errors import UserError
 from uav_detector.perception.boxes import WASSERSTEIN_WEIGHT
 from uav_detector.settings import Settings, setting
 
 _ARCHITECTURES = (
     "adcsp-nano", "adcspdarknet53", "dcspdarknet53", "mmpw-nano", "mmpw-nano-local", "mmpw-net",
+    "convnext", "convnext-slim", "convnext-atto",
 )  # fmt: skip
 
 
@@ -18,6 +20,11 @@ class TrainingSettings(Settings):
 
     arch: str = setting("adcsp-nano", "The network.", choices=_ARCHITECTURES)
     init: str = setting("", "A model, by file or shipped name, to go on from; it sets the network.")
+    prune_to: str = setting("", "With init: a slimmer ConvNeXt to cut that model down to.")
+    pretrained: str = setting(
+        "", "In place of init: a ConvNeXt's ImageNet weights, by Hugging Face name or folder."
+    )
+    teacher: str = setting("", "A model that labels whatever the data sets leave unlabelled.")
     steps: int = setting(18000, "Optimiser steps.", 1, 10**8)
     epochs: int = setting(0, "In place of steps: crops to cut for each picture.", 0, 10**5)
     minutes: float = setting(0.0, "In place of both: a time that the run is fitted to.", 0, 10**6)
@@ -31,6 +38,7 @@ class TrainingSettings(Settings):
     seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
 
     learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)
+    backbone_rate: float = setting(0.25, "A trained ConvNeXt backbone's share of that rate.", 0, 1)
     weight_decay: float = setting(0.05, "AdamW's decay; with 0 it is Adam.", 0, 1)
     schedule: str = setting(
         "linear",
@@ -58,6 +66,9 @@ class TrainingSettings(Settings):
     )
 
     zoom: float = setting(1.7, "Crops are scaled by up to this, either way.", 1, 8)
+    close_ups: float = setting(0.0, "Share of crops that are enlarged more, up to 4 times.", 0, 1)
+    quarter_turns: float = setting(0.0, "Share of crops that are turned on their side.", 0, 1)
+    grey: float = setting(0.0, "Share of crops without colour; a quarter of them inverted.", 0, 1)
     roll: float = setting(0.0, "Crops are turned by up to this many degrees.", 0, 45)
     recolour: float = setting(0.0, "Share of crops with any other hue.", 0, 1)
     mixup: float = setting(0.0, "Share of crops that are blended with another.", 0, 1)
@@ -72,6 +83,13 @@ class TrainingSettings(Settings):
         0.0, "Share of crops flipped top to bottom, for nadir views.", 0, 1
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.init and self.pretrained:
+            raise UserError("init and pretrained both give the first weights; leave one out")
+        if self.prune_to and not (self.init and self.prune_to in _ARCHITECTURES):
+            raise UserError("prune_to needs a network such as convnext-slim, and init a model")
+
 
 @dataclass(frozen=True)
 class MachineSettings(Settings):
@@ -85,5 +103,7 @@ class MachineSettings(Settings):
     workers: int = setting(
         -1, "Processes that cut crops; -1 for none on a CPU and up to 8 for a GPU.", -1, 256
     )
-    compile: bool = setting(False, "Compile the network first, which pays in long runs on a GPU.")
+    compile: bool = setting(
+        False, "Compile the network and the losses, which pays in long runs on a GPU."
+    )
     cache_mb: int = setting(2000, "Megabytes of decoded pictures that a process keeps.", 0, 10**6)

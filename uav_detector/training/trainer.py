@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,10 @@ import torch
 from torch import Tensor, nn
 
 from uav_detector.data.labelled import LabelledFrame, is_held_out, labels_in
-from uav_detector.engines.model_file import ModelFile, read_model
+from uav_detector.engines.model_file import read_model
 from uav_detector.errors import UserError
 from uav_detector.networks.network import Network
-from uav_detector.networks.restore import restore, with_classes
 from uav_detector.perception import frames
-from uav_detector.perception.engine import ModelInfo
 from uav_detector.shipped import model_path
 from uav_detector.simulation.flight import training_stills
 from uav_detector.storage import remove_scratch
@@ -32,14 +31,15 @@ from uav_detector.training.crops import CropSampler
 from uav_detector.training.feed import Feed
 from uav_detector.training.journal import Journal
 from uav_detector.training.machine import Machine
+from uav_detector.training.mix import TrainingSet
 from uav_detector.training.objective import Objective
 from uav_detector.training.settings import TrainingSettings
+from uav_detector.training.start import first_objective
 
 SAVE_INTERVAL = 60.0  # seconds
 _WARM_UP = 0.03  # of the steps
 _AVERAGE_DECAY = 0.998
-_COHORT_CROPS = 4800  # for a finished run; a few do meanwhile
-_PRIMING_CROPS = 128  # from which a model that is taken over gets its statistics
+_COHORT_CROPS, _INTERIM_CROPS = 4800, 32  # for a finished run, and meanwhile
 _MOST_STILLS = 240
 _SAMPLES = 16
 
@@ -58,23 +58,23 @@ class Trainer:
 
     def __init__(
         self,
-        dataset: Sequence[LabelledFrame],
+        sets: Sequence[TrainingSet],
         settings: TrainingSettings,
         machine: Machine,
         folder: Path,
-        masked: Collection[str] = (),
     ) -> None:
-        real = [frame.without(masked) for frame in dataset if not is_held_out(frame.clip)]
-        _check(real, settings, machine)
+        sets = [replace(s, frames=[f for f in s.frames if not is_held_out(f.clip)]) for s in sets]
+        real = [frame for part in sets for frame in part.frames]
+        _check(sets, settings, machine)
         steps = math.ceil(settings.epochs * len(real) / (2 * settings.pairs)) or settings.steps
         self.steps = None if settings.minutes else steps
-        self._priming = min(math.ceil(_PRIMING_CROPS / (2 * settings.pairs)), 8)
         stills = min(_MOST_STILLS, math.ceil(settings.simulated_share * steps))
         rendered = list(training_stills(stills, settings.seed, settings.simulated_cast))
-        self._sampler = CropSampler(real, rendered, settings, machine.cache_bytes)
+        self._sampler = CropSampler(sets, rendered, settings, machine.cache_bytes)
         self._settings, self._machine, self._path = settings, machine, folder / FILE_NAME
         labels = self._sampler.labels
-        self._recipe = {**asdict(settings), "labels": labels}
+        mix = [[s.share, s.scale, sorted(s.classes or ())] for s in sets if s.share]
+        self._recipe = {**asdict(settings), "labels": labels, "mix": mix}
 
         torch.manual_seed(settings.seed)
         checkpoint = Checkpoint.load(self._path) if self._path.exists() else None
@@ -84,10 +84,11 @@ class Trainer:
         inherited = parent.info if parent else None
         info = checkpoint.info if checkpoint else describe(real, labels, settings, inherited)
         self._feed = Feed(self._sampler, info, settings, machine)
-        self._network = self._new_network(info, parent)
-        self._objective = Objective(
-            self._network, self._feed.class_of_label, settings, machine.precision
-        )
+        if checkpoint:
+            self._objective = Objective(Network(info), self._feed.class_of_label, settings)
+        else:
+            self._objective = first_objective(info, parent, self._feed, settings)
+        self._network, self._objective.precision = self._objective.network, machine.precision
         self._objective.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._averaged = copy.deepcopy(self._network)
         self._modules = {
@@ -100,33 +101,17 @@ class Trainer:
             for network in (self._network, self._averaged)
         )
         if machine.compiles:
-            self._network.trunk.compile(dynamic=False)
-        self._parameters = parameters = list(self._objective.parameters())
-        groups: list[dict[str, Any]] = [
-            {
-                "params": [p for p in parameters if p.ndim > 1],
-                "weight_decay": settings.weight_decay,
-            },
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        self._optimiser = torch.optim.AdamW(groups, fused=True)
+            self._objective.fuse(machine.device.type == "cuda")
+        self._parameters = list(self._objective.parameters())
+        self._optimiser = torch.optim.AdamW(_groups(self._objective, settings, machine), fused=True)
         self._scaler = torch.GradScaler(
             machine.device.type, enabled=machine.precision == torch.float16
         )
         self.step, self.done, self._ticked = 0, 0.0, 0.0
         if checkpoint:
             self._resume(checkpoint)
-        elif settings.init:
-            self._objective.embedding_loss.prime(**self._cohort(self._priming))
         if not machine.agree(self.step):
             raise UserError(f"the machines find different runs in {folder}; share it between them")
-
-    def _new_network(self, info: ModelInfo, parent: ModelFile | None) -> Network:
-        if parent is None:
-            return Network(info)
-        batches = self._feed.batches(range(self._priming), few=True)
-        images = (batch.images.cpu() for batch in batches)
-        return with_classes(restore(parent, images), Network(info))
 
     def run(self) -> Iterator[dict[str, float]]:
         """Train to the last step, yielding each step's loss terms."""
@@ -136,7 +121,7 @@ class Trainer:
             objective = nn.parallel.DistributedDataParallel(objective, find_unused_parameters=True)
         journal = self._open_journal() if self._machine.rank == 0 else None
         saved = time.monotonic()
-        self._network.train()
+        self._objective.train()
         batches = self._feed.batches(count(self.step))
         while self.done < 1:
             losses = self._take_step(objective, next(batches))
@@ -170,7 +155,7 @@ class Trainer:
 
         self._advance()
         for group in self._optimiser.param_groups:
-            group["lr"] = learning_rate(self._settings, self.done)
+            group["lr"] = learning_rate(self._settings, self.done) * group["share"]
         self._scaler.step(self._optimiser)
         self._scaler.update()
         weight = max(1 - _AVERAGE_DECAY, 10 / (self.step + 9))
@@ -192,7 +177,7 @@ class Trainer:
         states = {name: module.state_dict() for name, module in self._modules.items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             states[f"optimiser{index}"] = moments
-        crops = _COHORT_CROPS if self.done == 1 else _PRIMING_CROPS
+        crops = _COHORT_CROPS if self.done == 1 else _INTERIM_CROPS
         batches = math.ceil(crops / (2 * self._settings.pairs))
         states["cohort"] = self._cohort(min(self.step + 1, batches))
         Checkpoint(self._network.info, self._recipe, self.step, self.done, states).save(self._path)
@@ -227,8 +212,35 @@ class Trainer:
         self.step, self.done = checkpoint.step, checkpoint.done
 
 
-def _check(real: Sequence[LabelledFrame], settings: TrainingSettings, machine: Machine) -> None:
-    if not labels_in(real):
+def _groups(
+    objective: Objective, settings: TrainingSettings, machine: Machine
+) -> list[dict[str, Any]]:
+    """Return AdamW's groups, each with its `share` of the learning rate.
+
+    A ConvNeXt backbone that has been trained learns slowly. On a CPU its depthwise filters do not
+    learn at all, as their gradients would double the time of a step.
+    """
+    groups: dict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
+    for name, parameter in objective.named_parameters():
+        slow = ".backbone." in name and bool(settings.init or settings.pretrained)
+        if slow and ".depthwise." in name and machine.device.type == "cpu":
+            parameter.requires_grad_(False)
+        groups[slow, parameter.ndim <= 1].append(parameter)
+    return [
+        {
+            "params": parameters,
+            "share": settings.backbone_rate if slow else 1.0,
+            "weight_decay": 0.0 if flat else settings.weight_decay,
+        }
+        for (slow, flat), parameters in sorted(groups.items())
+    ]
+
+
+def _check(sets: Sequence[TrainingSet], settings: TrainingSettings, machine: Machine) -> None:
+    for part in sets:
+        if part.classes == frozenset():
+            raise UserError(f"{part.name} has no labels; give a data set, or a --teacher for it")
+    if not any(labels_in(part.frames) for part in sets):
         raise UserError("no objects are left outside the held-out clips; add labelled pictures")
     if settings.crop % frames.GRID:
         raise UserError(f"crop is {settings.crop}; give a multiple of {frames.GRID}")

@@ -1,0 +1,100 @@
+"""A larger model's finds as labels, for whatever a data set leaves unlabelled."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_detector.data.labelled import LabelledFrame
+from uav_detector.engines.choice import open_engine
+from uav_detector.engines.loading import shipped_for
+from uav_detector.perception import boxes
+from uav_detector.perception.classifier import Classifier
+from uav_detector.perception.detector import Detector
+from uav_detector.perception.gallery import Gallery
+from uav_detector.perception.labels import class_of
+from uav_detector.perception.nms import suppress
+from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
+from uav_detector.storage import locked, read_archive, write_archive
+from uav_detector.training.mix import TrainingSet
+
+# A find between these scores is neither object nor background. The upper one is high because a
+# false label teaches its error, and `convnext` gives cones and buoys a person's score of over 0.5.
+_DOUBTFUL, _SURE = 0.3, 0.62
+_SAME_OBJECT = 0.3  # IoU with a label of the same class
+_KIND, _VERSION = "teacher's finds", 1
+_log = logging.getLogger(__name__)
+
+
+class Finds(NamedTuple):
+    """What the teacher sees in one picture."""
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+
+
+def with_finds(
+    frame: LabelledFrame, labelled: frozenset[str] | None, finds: Finds
+) -> LabelledFrame:
+    """Add the sure finds of classes that the frame's set does not label.
+
+    Where the set does label the class, a sure find may be an object that its labellers missed, and
+    is ignored.
+    """
+    found, given = (np.array([*map(class_of, x.labels)], str) for x in (finds, frame))
+    twins = boxes.iou(finds.boxes[:, None], frame.boxes) > _SAME_OBJECT
+    new, sure = ~(twins & (found[:, None] == given)).any(axis=1), finds.scores >= _SURE
+    open_class = np.zeros_like(new) if labelled is None else ~np.isin(found, list(labelled))
+    taken = new & sure & open_class
+    return replace(
+        frame,
+        boxes=np.concatenate([frame.boxes, finds.boxes[taken]]),
+        labels=np.concatenate([frame.labels, finds.labels[taken]]),
+        ignored=np.concatenate([frame.ignored, finds.boxes[new & (sure != open_class)]]),
+        tracks=None,
+    )
+
+
+def taught(
+    sets: Sequence[TrainingSet], model: str, long_side: int, folder: Path
+) -> list[TrainingSet]:
+    """Return the sets with a model's finds, which are kept in a folder so that it looks once."""
+    with closing(open_engine(ModelSettings(model))) as engine, locked(folder):
+        info, gallery = engine.info, shipped_for(engine.info.fingerprint)
+        classifier = Classifier(Gallery.load(gallery), info) if gallery else None
+
+        def teach(part: TrainingSet) -> TrainingSet:
+            detector = Detector(engine, DetectorSettings(_DOUBTFUL, round(long_side * part.scale)))
+            _log.info("%s goes over %d pictures of %s", model, len(part.frames), part.name)
+            frames = []
+            for frame in part.frames:
+                image = frame.load()
+                digest = hashlib.sha256(f"{info.fingerprint} {long_side} {part.scale}".encode())
+                digest.update(image.tobytes())
+                path = folder / f"{digest.hexdigest()[:32]}.npz"
+                if not path.exists():
+                    finds = _find(detector, classifier, image)
+                    write_archive(path, _KIND, _VERSION, {}, finds._asdict())
+                finds = Finds(**read_archive(path, _KIND, _VERSION)[1])
+                frames.append(with_finds(frame, part.classes, finds))
+            classes = None if part.classes is None else part.classes.union(info.classes)
+            return replace(part, frames=frames, classes=classes)
+
+        return [teach(part) if part.taught else part for part in sets]
+
+
+def _find(detector: Detector, classifier: Classifier | None, image: np.ndarray) -> Finds:
+    """Name sub-classes by a shipped model's gallery; without one, each class is its own."""
+    objects = suppress(detector(image), NmsSettings())
+    classes = [detector.engine.info.classes[number] for number in objects.classes]
+    nearest = classifier.judge(objects).nearest if classifier else classes
+    labels = [n if n.startswith(f"{c}/") else f"{c}/{c}" for c, n in zip(classes, nearest)]
+    return Finds(objects.boxes, objects.scores, np.array(labels, str))
