@@ -5,6 +5,9 @@
     # --- detector_node and classifier_node ---
     # A model file, or a shipped model's name; empty for the default. Both nodes must name the same.
     model: ""
+    # What counts as known: a file from `uav-detector gallery build`; empty for the shipped one.
+    # One without pictures brings the shipped weights that it was made with.
+    gallery: ""
     # auto, tensorrt or onnxruntime. auto takes TensorRT where it is installed.
     engine: auto
     # On the CPU, run in 8-bit integers if the model is calibrated for that, as the default one is.
@@ -34,8 +37,6 @@
     mmpw_weight: 0.55
 
     # --- classifier_node ---
-    # What counts as known: a file from `uav-detector gallery build`; empty for the shipped one.
-    gallery: ""
     # Let anyone on the network name an alert into the gallery. See docs/operator.md first.
     naming: false
     # Follow objects over frames. Turn it off only for unrelated stills: nothing alerts then.

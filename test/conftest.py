@@ -10,12 +10,14 @@ from support.running import succeeds
 from uav_detector.engines.choice import open_engine
 from uav_detector.perception.settings import ModelSettings
 from uav_detector.ros.launching import local_environment
+from uav_detector.shipped import MODEL_VARIABLE
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
 
 # Without this, rclpy turns a NumPy scalar in a float field into garbage and says nothing.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ.update(local_environment())
+os.environ[MODEL_VARIABLE] = "adcsp-nano"  # the fast one; tests of accuracy name their own
 _HOME = tempfile.TemporaryDirectory()
 os.environ.update(dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), _HOME.name))
 

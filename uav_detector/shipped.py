@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from uav_detector.errors import UserError
 
 DEFAULT_MODEL = "adcsp-nano"
+MODEL_VARIABLE = "UAV_DETECTOR_MODEL"  # names another model as this machine's default
 
 
 def shipped_file(name: str) -> Path:
@@ -42,8 +44,12 @@ def gallery_path(given: str) -> Path:
 def shipped_galleries() -> list[Path]:
     """Return the gallery of each shipped model, the default one's first."""
     paths = sorted(shipped_file("models").glob("*.gallery"))
-    return sorted(paths, key=lambda path: path.stem != DEFAULT_MODEL)
+    return sorted(paths, key=lambda path: path.stem != _default_name())
+
+
+def _default_name() -> str:
+    return os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL
 
 
 def _default(suffix: str) -> Path:
-    return shipped_file(f"models/{DEFAULT_MODEL}{suffix}")
+    return named_file(_default_name(), "models", ".onnx").with_suffix(suffix)

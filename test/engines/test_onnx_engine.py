@@ -12,9 +12,9 @@ from uav_detector.perception.detector import Detector
 from uav_detector.perception.engine import SPARE_ROWS
 from uav_detector.perception.nms import suppress
 from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
-from uav_detector.shipped import model_path
+from uav_detector.shipped import model_path, shipped_galleries
 
-SHIPPED = ["adcsp-nano", "mmpw-nano"]
+SHIPPED = [path.stem for path in shipped_galleries() if "-v" not in path.stem]
 
 
 def test_a_floor_leaves_out_only_the_rows_below_it(engine, view):

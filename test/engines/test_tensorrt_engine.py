@@ -19,7 +19,7 @@ from uav_detector.engines.choice import open_engine
 from uav_detector.errors import EngineError
 from uav_detector.perception import boxes
 from uav_detector.perception.detector import Detector
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.perception.settings import ClassifierSettings, DetectorSettings, ModelSettings
 
 SMALL = (96, 64)
 every_version = pytest.mark.parametrize("trt", ["8", "10", "11"], indirect=True)
@@ -115,7 +115,9 @@ def test_a_build_starts_from_the_timings_of_earlier_ones_unless_they_are_refused
 
 def test_engine_build_verifies_and_doctor_then_finds_it(trt):
     def examined():
-        return software.engine(ModelSettings(), DetectorSettings(long_side=640), (1920, 1080))
+        return software.engine(
+            ClassifierSettings(), ModelSettings(), DetectorSettings(long_side=640), (1920, 1080)
+        )
 
     assert "engine build --camera 1920x1080" in examined().remedy
     output = CliRunner().invoke(commands, ["engine", "build", "--long-side", "640"]).output

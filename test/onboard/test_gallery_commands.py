@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 import pytest
 from support.builders import write_close_ups
-from support.running import COMMAND, ROOT, fails, figures, records, succeeds
+from support.running import COMMAND, ROOT, fails, figures, records, run, succeeds
 
 from uav_detector.data.video import video_writer
 from uav_detector.engines.model_file import read_model
 from uav_detector.perception import boxes
 from uav_detector.perception.gallery import Gallery
-from uav_detector.shipped import gallery_path
+from uav_detector.shipped import gallery_path, model_path
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
 
@@ -204,7 +204,7 @@ def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_pat
     assert set(Gallery.load(tmp_path / "new").examples.jpegs) > set(old.examples.jpegs)
 
 
-@pytest.mark.parametrize("model", ["adcsp-nano-v1", "adcsp-nano-v2", "mmpw-nano"])
+@pytest.mark.parametrize("model", ["adcsp-nano-v1", "adcsp-nano-v2", "adcsp-nano-v3", "mmpw-nano"])
 def test_a_gallery_that_grew_from_another_shipped_one_opens_whole(
     pictures, dataset, tmp_path, model
 ):
@@ -220,11 +220,22 @@ def test_a_gallery_that_grew_from_another_shipped_one_opens_whole(
     assert "vehicle/truck" not in after.examples.labels
 
 
-def test_own_examples_without_pictures_never_give_way_to_shipped_ones(pictures, dataset, tmp_path):
+@pytest.mark.parametrize("weights", ["adcsp-nano-v1", "adcsp-nano-v2", "adcsp-nano-v3"])
+def test_own_examples_without_pictures_bring_their_weights(pictures, dataset, tmp_path, weights):
     old, cars = tmp_path / "old", (pictures / TWO[0], "--label", "vehicle/car", "--no-patches")
-    succeeds("gallery", "add", *cars, "-o", old, "--model", "adcsp-nano-v1")
-    refusal = fails("detect", dataset, "-o", tmp_path, "--gallery", old)
-    assert "no pictures of vehicle/car; keep to `--model adcsp-nano-v1`" in refusal
+    succeeds("gallery", "add", *cars, "-o", old, "--model", weights)
+    detect = ("detect", next(dataset.glob("images/*")), "-o", tmp_path, "--gallery", old)
+    expected = succeeds(*detect, "--model", weights)
+    for named in ((), ("--model", "adcsp-nano")):
+        result = run(*detect, *named)
+        assert f"Running {weights}, which {old} was made with" in result.stderr
+        assert result.stdout == expected
+    refusal = f"no pictures of vehicle/car; keep to `--model {weights}`"
+    assert refusal in fails(*detect, "--model", "mmpw-nano")
+    assert refusal in fails("gallery", "carry", "--gallery", old)
+    succeeds("gallery", "remove", "truck", "--gallery", old)
+    succeeds("gallery", "add", pictures, "--gallery", old)
+    assert Gallery.load(old).fingerprint == read_model(model_path(weights)).info.fingerprint
 
 
 def test_a_track_of_a_video_is_enrolled_and_then_known(gallery, tmp_path):

@@ -11,9 +11,15 @@ import pytest
 from support.running import ROOT, records
 
 from uav_detector.ros.launching import ONBOARD_NODES
+from uav_detector.shipped import MODEL_VARIABLE
 
 SHIPPED = ["config", "launch", "models", "resource", "uav_detector"]
 FILES = ["colcon.pkg", "MANIFEST.in", "package.xml", "pyproject.toml", "setup.cfg", "setup.py"]
+
+
+@pytest.fixture(autouse=True)
+def default_model(monkeypatch):
+    monkeypatch.delenv(MODEL_VARIABLE)
 
 
 def check(*command, **options):

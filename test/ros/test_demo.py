@@ -4,6 +4,7 @@ import cv2
 from support.running import fails, figures, succeeds
 
 from uav_detector.data.bag_reader import Bag
+from uav_detector.shipped import MODEL_VARIABLE
 
 
 def share(verdicts, right):
@@ -11,7 +12,8 @@ def share(verdicts, right):
     return sum(n for label, name, n in called if right(label, name)) / sum(n for *_, n in called)
 
 
-def test_the_demo_tells_the_fleet_from_strangers(tmp_path):
+def test_the_demo_tells_the_fleet_from_strangers(tmp_path, monkeypatch):
+    monkeypatch.delenv(MODEL_VARIABLE)
     printed = succeeds("demo", "-o", tmp_path, "--duration", 3)
     summary = json.loads((tmp_path / "summary.json").read_text())
     enrolled, strangers = (

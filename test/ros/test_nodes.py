@@ -130,3 +130,13 @@ def test_a_node_that_cannot_start_says_why(node, parameter, cause):
     assert result.returncode == 1
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_both_nodes_take_the_weights_that_a_gallery_without_pictures_needs(dataset, view, tmp_path):
+    gallery, log = tmp_path / "old.gallery", tmp_path / "nodes.log"
+    succeeds("gallery", "build", dataset, "-o", gallery, "--no-patches", "--model", "adcsp-nano-v3")
+    with running_nodes(log, {"gallery": str(gallery)}) as nodes:
+        nodes.connect(COMPRESSED_IMAGE)
+        image = to_compressed_image(TYPES, header(TYPES, 1, ""), view.image)
+        assert len(nodes.process(image)[0].detections) > 10
+    assert log.read_text().count("Running adcsp-nano-v3, which") == 2

@@ -60,8 +60,9 @@ def evaluate(
     if versus_model or versus_gallery:
         model = replace(stages.model, model=versus_model or stages.model.model)
         gallery = ClassifierSettings(versus_gallery or stages.classifier.gallery)
-        load_classifier(gallery, model)  # a wrong path is refused before the first run
-        jobs.append(replace(job, stages=replace(stages, model=model, classifier=gallery)).fresh)
+        other = replace(stages, model=model, classifier=gallery)
+        load_classifier(gallery, other.running)  # a wrong path is refused before the first run
+        jobs.append(replace(job, stages=other).fresh)
     runs = [run() for run in jobs]
     if output:
         from uav_detector.evaluation.report import write_report
@@ -111,7 +112,7 @@ class _Job:
         from uav_detector.engines.loading import chosen_gallery
         from uav_detector.evaluation.assessment import Run
 
-        model = self.stages.model
+        model = self.stages.running
         files = (model_path(model.model), chosen_gallery(self.stages.classifier, model))
         return Run(
             ", ".join(file.name for file in files),

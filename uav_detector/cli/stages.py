@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -38,6 +38,13 @@ class Stages:
     watch: WatchSettings
     ground: GroundSettings
 
+    @cached_property
+    def running(self) -> ModelSettings:
+        """The model that runs, which the gallery may decide."""
+        from uav_detector.engines.loading import model_for
+
+        return model_for(self.classifier, self.model)
+
     @contextmanager
     def load(self, flown: Mapping[str, Any] | None = None) -> Iterator[Pipeline]:
         """Yield the stages. The parameters that a bag was `flown` with say how its camera sat."""
@@ -49,8 +56,8 @@ class Stages:
 
         mounting = {k: v for k, v in (flown or {}).items() if k in vars(self.ground)}
         ground = GroundSettings(**{**mounting, **typed(self.ground)})
-        watch = Watch(load_classifier(self.classifier, self.model), self.watch, ground)
-        with closing(open_engine(self.model)) as engine:
+        watch = Watch(load_classifier(self.classifier, self.running), self.watch, ground)
+        with closing(open_engine(self.running)) as engine:
             yield Pipeline(Detector(engine, self.detector), self.suppression, watch)
 
 

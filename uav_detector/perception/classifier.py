@@ -62,7 +62,8 @@ class Classifier:
         """Hold each object against the gallery."""
         if objects.frame.fingerprint != self.gallery.fingerprint:
             raise UserError(
-                "the detector runs another model than the classifier; give both the same"
+                "the detector runs another model than the classifier; "
+                "give both the same model and gallery"
             )
         if not (np.abs((objects.embeddings**2).sum(axis=1) - 1) < 0.05).all():
             raise BadFrameError("an embedding is zero or NaN; check the engine")

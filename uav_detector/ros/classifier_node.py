@@ -8,7 +8,7 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from uav_detector.engines.loading import flight_galleries, load_classifier
+from uav_detector.engines.loading import flight_galleries, load_classifier, model_for
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
@@ -37,10 +37,8 @@ class ClassifierNode(StageNode):
     def __init__(self) -> None:
         super().__init__("classifier_node")
         TYPES["vision_msgs/msg/Point2D"]  # refuses Foxy's vision_msgs, whose fields differ
-        model, chosen = (
-            self.settings(groups.ModelSettings),
-            self.settings(groups.ClassifierSettings),
-        )
+        chosen = self.settings(groups.ClassifierSettings)
+        model = model_for(chosen, self.settings(groups.ModelSettings))
         self._gallery, own = flight_galleries(chosen, model)
         self._watch = Watch(
             load_classifier(replace(chosen, gallery=str(self._gallery)), model),

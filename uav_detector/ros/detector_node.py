@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.loading import model_for
 from uav_detector.errors import BadFrameError, EngineError
 from uav_detector.messages import topics
 from uav_detector.messages.images import decode_image
 from uav_detector.messages.table import TABLE, to_table
 from uav_detector.perception.detector import Detector, Fitted
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, RecordingSettings
+from uav_detector.perception.settings import (
+    ClassifierSettings,
+    DetectorSettings,
+    ModelSettings,
+    RecordingSettings,
+)
 from uav_detector.ros.camera import CameraInput
 from uav_detector.ros.frame_server import FrameServer
 from uav_detector.ros.health import ERROR, SILENCE, WARN, Health
@@ -35,7 +41,8 @@ class DetectorNode(StageNode):
     def __init__(self) -> None:
         super().__init__("detector_node")
         settings = self.settings(DetectorSettings, self._apply)
-        self._engine = open_engine(self.settings(ModelSettings), one_size=True)
+        model = model_for(self.settings(ClassifierSettings), self.settings(ModelSettings))
+        self._engine = open_engine(model, one_size=True)
         self._detector = Detector(self._engine, settings)
         self._stuck = _STUCK * settings.tiles**2
         self._candidates = self.publisher(TABLE, topics.CANDIDATES, STAGE_QOS)

@@ -42,7 +42,7 @@ def doctor(
         "versions": checked(software.versions),
         "dds": checked(lambda: machine.dds(root, software.middleware())),
         "camera": checked(heard.check),
-        "engine": checked(lambda: software.engine(model, detector, heard.size_wh)),
+        "engine": checked(lambda: software.engine(classifier, model, detector, heard.size_wh)),
         "gallery": checked(lambda: software.gallery(classifier, model)),
         "power": checked(lambda: machine.power(root)),
         "disk": checked(lambda: machine.disk(recording)),

@@ -60,19 +60,27 @@ class Camera:
         return Finding(OK, found)
 
 
-def engine(model: ModelSettings, detector: DetectorSettings, size_wh: tuple[int, int]) -> Finding:
+def engine(
+    classifier: ClassifierSettings,
+    model: ModelSettings,
+    detector: DetectorSettings,
+    size_wh: tuple[int, int],
+) -> Finding:
     """Check that the engine is built, and agrees with its model."""
     from uav_detector.engines.choice import open_engine
+    from uav_detector.engines.loading import model_for
     from uav_detector.engines.model_file import read_model
     from uav_detector.engines.reference import verify
     from uav_detector.perception.frames import input_size_for
     from uav_detector.shipped import model_path
 
+    model = model_for(classifier, model)
     with closing(open_engine(model)) as opened:
         input_wh = input_size_for(size_wh, detector.long_side or opened.info.long_side)
         found = "{} at {}x{} on {}".format(opened.info.architecture, *input_wh, opened.name)
         if not opened.is_built(input_wh):
-            remedy = "run `uav-detector engine build --camera {}x{}`".format(*size_wh)
+            named = f" --model {model.model}" if model.model else ""
+            remedy = "run `uav-detector engine build --camera {}x{}{}`".format(*size_wh, named)
             return Finding(FAULT, f"{found} is not built", remedy)
         if verify(opened, opened.prepare(input_wh), read_model(model_path(model.model))) is None:
             return Finding(
@@ -85,14 +93,14 @@ def engine(model: ModelSettings, detector: DetectorSettings, size_wh: tuple[int,
 
 def gallery(settings: ClassifierSettings, model: ModelSettings) -> Finding:
     """Check the gallery that a flight would use."""
-    from uav_detector.engines.loading import flight_galleries, model_info
+    from uav_detector.engines.loading import flight_galleries, model_for, model_info
     from uav_detector.perception.calibration import FIXED
     from uav_detector.perception.gallery import Gallery
 
     path = flight_galleries(settings, model)[0]
     stored = Gallery.load(path)
     found = f"{path} has {len(set(stored.examples.labels))} sub-class(es)"
-    if stored.fingerprint != model_info(model).fingerprint:
+    if stored.fingerprint != model_info(model_for(settings, model)).fingerprint:
         return Finding(WARNING, f"{found}, from another model", "run `uav-detector gallery carry`")
     if stored.calibration.method == FIXED:
         remedy = "add examples of other objects, or from other flights"

@@ -21,8 +21,10 @@ def add(
     source: ExampleSource, existing: ClassifierSettings, output: Path | None, model: ModelSettings
 ) -> None:
     """Add examples from any SOURCE that build takes, and set the thresholds again."""
-    from uav_detector.engines.loading import carry_over, model_info
+    from uav_detector.engines.loading import carry_over, model_for, model_info
     from uav_detector.perception.gallery import Gallery
+
+    model = model_for(existing, model)
 
     def extended(gallery: Gallery, path: Path) -> Gallery:
         info = model_info(model)

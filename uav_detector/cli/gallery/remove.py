@@ -28,8 +28,10 @@ def remove(
     import numpy as np
 
     from uav_detector.data.labelled import resolve_labels
-    from uav_detector.engines.loading import carry_over, model_info
+    from uav_detector.engines.loading import carry_over, model_for, model_info
     from uav_detector.perception.gallery import Gallery
+
+    model = model_for(existing, model)
 
     def reduced(gallery: Gallery, path: Path) -> Gallery:
         labels = gallery.examples.labels
