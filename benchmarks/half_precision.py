@@ -18,11 +18,14 @@ from onnx import TensorProto, helper, numpy_helper
 from uav_detector.data.sources import read_dataset
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.graph import runs_in_half
+from uav_detector.engines.model_file import read_model
 from uav_detector.perception import frames
 from uav_detector.perception.detector import decode_boxes, scores_of
 from uav_detector.perception.engine import GIVEN_BOXES
 from uav_detector.perception.settings import DetectorSettings, ModelSettings
 from uav_detector.shipped import model_path
+
+_ARITHMETIC = ("Conv", "MatMul", "Add", "Sub", "Mul", "Div", "Erf", "Concat")
 
 
 def _rounded(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -34,7 +37,7 @@ def _rounded(model: onnx.ModelProto) -> onnx.ModelProto:
             weight.CopyFrom(numpy_helper.from_array(values, weight.name))
     for node in graph.node:
         nodes.append(node)
-        if runs_in_half(node.name) and node.op_type in ("Conv", "Add", "Sub", "Mul", "Concat"):
+        if runs_in_half(node.name) and node.op_type in _ARITHMETIC:
             name, node.output[0] = node.output[0], f"{node.output[0]}:full"
             nodes += [
                 helper.make_node(
@@ -48,9 +51,9 @@ def _rounded(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _movements(paths: list[Path], dataset: Path, long_side: int) -> np.ndarray:
-    """Return how far each candidate's furthest edge moves, in every eighth picture."""
+    """Return how far each candidate's furthest edge moves, in every 24th picture."""
     engines, moved = [open_engine(ModelSettings(str(p), "onnxruntime", False)) for p in paths], []
-    for frame in read_dataset(dataset, "val")[::8]:
+    for frame in read_dataset(dataset, "val")[::24]:
         image = frames.as_input(frame.load(), long_side)
         full, half = (e.run(image, np.ones((GIVEN_BOXES, 4), np.float32), 0.1) for e in engines)
         passes = scores_of(full) >= DetectorSettings().min_score
@@ -64,7 +67,7 @@ def main(dataset: str, model: str = "") -> None:
     """Print how far boxes move, and the class AP50 in FP32 and in simulated FP16."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [model_path(model), Path(folder, "rounded.onnx")]
-        onnx.save(_rounded(onnx.load(paths[0])), paths[1])
+        onnx.save(_rounded(onnx.load_model_from_string(read_model(paths[0]).content)), paths[1])
         for long_side in (1216, 1920):
             moved = _movements(paths, Path(dataset), long_side)
             spread = np.percentile(moved, (50, 99, 100)).round(3)

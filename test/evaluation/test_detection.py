@@ -5,7 +5,7 @@ import pytest
 from support.builders import detections
 
 from uav_detector.data.labelled import LabelledFrame
-from uav_detector.evaluation.detection import detection_scores
+from uav_detector.evaluation.detection import detection_scores, operating_point
 from uav_detector.evaluation.scored import scored_frame
 from uav_detector.perception.pairing import pair
 
@@ -53,3 +53,16 @@ def test_the_class_comes_from_the_label_and_the_sub_class_from_the_nearest():
 def test_an_object_is_paired_with_its_best_scored_detection():
     found = np.float32([A, [11, 10, 30, 30], FAR])
     assert pair(np.float32([B, A]), found, np.array([0.5, 0.9, 1])).tolist() == [-1, 1]
+
+
+def test_precision_and_recall_count_what_is_reported_with_the_right_class():
+    labels = np.array(["vehicle/car", "cycle/motor"])
+    truth = LabelledFrame("clip", None, np.float32([A, B]), labels, np.empty((0, 4)))
+    found = replace(
+        detections([A, A, B, FAR, B]),
+        labels=np.array(["vehicle/van", "vehicle", "vehicle/car", "person", "cycle/motor"]),
+        scores=np.float32([0.9, 0.8, 0.7, 0.6, 0.2]),
+    )
+    frames = [scored_frame(truth, found)]
+    assert operating_point(frames, 0.3) == {"precision": 33.3, "recall": 50}
+    assert operating_point(frames, 0.95) == {"precision": None, "recall": 0}

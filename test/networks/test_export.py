@@ -10,9 +10,10 @@ import torch
 from support.running import tensorrt_check
 
 from uav_detector.engines.choice import open_engine
-from uav_detector.engines.graph import with_half_trunk
+from uav_detector.engines.graph import constants, with_half_trunk
 from uav_detector.engines.model_file import read_model
 from uav_detector.networks.architectures import ARCHITECTURES
+from uav_detector.networks.convnext import ConvNext
 from uav_detector.networks.export import CANDIDATES, export
 from uav_detector.networks.mmpw import GlobalContext
 from uav_detector.networks.network import Network
@@ -20,22 +21,29 @@ from uav_detector.networks.restore import restore
 from uav_detector.perception import boxes
 from uav_detector.perception.detector import decode_boxes
 from uav_detector.perception.settings import ModelSettings
-from uav_detector.shipped import model_path
+from uav_detector.shipped import model_path, shipped_galleries
 
+SHIPPED = [path.stem for path in shipped_galleries()]
 BUILD = """
 import sys
+from pathlib import Path
 import tensorrt_rtx_bindings as trt
+from uav_detector.engines.model_file import read_model
 from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder
 
 log = Log(trt)
 builder, config = new_builder(trt, log)
 config.num_compute_capabilities = 1
 config.set_compute_capability(trt.ComputeCapability.SM86, 0)
-print(len(build_plan(trt, log, builder, config, open(sys.argv[1], "rb").read(), (1216, 704))))
+content = read_model(Path(sys.argv[1])).content
+print(len(build_plan(trt, log, builder, config, content, (1216, 704))))
 """
 
 
-@pytest.fixture(scope="module", params=sorted(set(ARCHITECTURES) - {"mmpw-nano-local"}))
+@pytest.fixture(
+    scope="module",
+    params=sorted(set(ARCHITECTURES) - {"mmpw-nano-local", "convnext", "convnext-atto"}),
+)
 def fresh(request, engine, view, tmp_path_factory):
     """A random network whose batch norms have seen a picture, and its exported file."""
     torch.manual_seed(0)
@@ -108,6 +116,8 @@ def test_an_exported_model_is_restored_for_training(fresh, view):
 
 
 def test_the_embedding_does_not_depend_on_the_rest_of_the_frame(fresh, view):
+    if isinstance(fresh[0].trunk.body, ConvNext):
+        pytest.skip("it sees past the margin; test_patches.py bounds by how much")
     image = np.ascontiguousarray(view.image[256:384, 384:768])
     alone = image.copy()
     alone[:, 208:] = 0  # from two margins beyond the box
@@ -123,24 +133,47 @@ def test_the_half_precision_graph_is_valid_and_weighs_positions_in_full(path):
     types = {value.name: value.type.tensor_type.elem_type for value in inferred.graph.value_info}
     by_operator = {(node.op_type, types.get(node.output[0])) for node in model.graph.node}
     assert ("Conv", onnx.TensorProto.FLOAT16) in by_operator
-    assert ("Softmax", onnx.TensorProto.FLOAT16) not in by_operator
+    for operator in ("Softmax", "Pow", "ReduceMean"):
+        assert (operator, onnx.TensorProto.FLOAT16) not in by_operator
+
+
+def test_weights_stored_in_fp16_halve_the_file_and_change_little(fresh, tmp_path):
+    network, path = fresh
+    export(network, torch.eye(64), tmp_path / "half.onnx", half=True)
+    onnx.checker.check_model(tmp_path / "half.onnx")
+    assert (tmp_path / "half.onnx").stat().st_size < 0.56 * path.stat().st_size
+    full, half = (constants(graph_of(one).graph) for one in (path, tmp_path / "half.onnx"))
+    assert full.keys() == half.keys()
+    for name, array in full.items():
+        assert half[name].dtype == array.dtype
+        np.testing.assert_allclose(half[name], array, rtol=1e-3, atol=1e-7)
+
+
+def graph_of(path):
+    return onnx.load_model_from_string(read_model(path).content)
 
 
 def test_the_graph_keeps_to_what_tensorrt_8_5_parses(path):
-    model = onnx.load(path)
+    check_limits(graph_of(path))
+
+
+def check_limits(model):
     assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 17)]
     assert {node.op_type for node in model.graph.node if "image" in node.input} == {"Cast", "Shape"}
     types = {
         onnx.TensorProto.DataType.Name(o.type.tensor_type.elem_type) for o in model.graph.output
     }
     assert types == {"FLOAT", "INT32"}
-    constants = {n.output[0]: n.attribute[0].t for n in model.graph.node if n.op_type == "Constant"}
     [top] = [node for node in model.graph.node if node.op_type == "TopK"]
-    assert onnx.numpy_helper.to_array(constants[top.input[1]]).item() <= 3840
+    assert constants(model.graph)[top.input[1]].item() <= 3840
 
 
-def test_every_operator_is_in_tensorrt_8_5(path, real_data):
-    supported = set((real_data.parent / "tensorrt-8.5-operators.txt").read_text().split())
+@pytest.fixture
+def supported(real_data):
+    return set((real_data.parent / "tensorrt-8.5-operators.txt").read_text().split())
+
+
+def test_every_operator_is_in_tensorrt_8_5(path, supported):
     assert {node.op_type for node in onnx.load(path).graph.node} <= supported
 
 
@@ -151,8 +184,16 @@ def build_with_rtx(path):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
-def test_the_shipped_graph_builds_under_tensorrt_rtx():
-    result = build_with_rtx(model_path(""))
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_shipped_graph_keeps_to_what_tensorrt_8_5_parses(model, supported):
+    graph = graph_of(model_path(model))
+    check_limits(graph)
+    assert {node.op_type for node in graph.graph.node} <= supported
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_a_shipped_graph_builds_under_tensorrt_rtx(model):
+    result = build_with_rtx(model_path(model))
     assert result.returncode == 0, result.stderr
 
 

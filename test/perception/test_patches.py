@@ -23,13 +23,23 @@ def test_a_rendered_patch_embeds_as_it_did_in_the_frame(engine, view):
     assert cosines(engine, view.image).min() >= 0.98
 
 
-@pytest.mark.parametrize("model", ["adcsp-nano", "mmpw-nano"])
+@pytest.mark.parametrize("model", ["adcsp-nano", "mmpw-nano", "adcspdarknet53", "mmpw-net"])
 def test_a_real_patch_embeds_as_it_did_in_the_frame(model, real_data):
     engine = open_engine(ModelSettings(model, "onnxruntime"))
     some = read_visdrone(real_data / "visdrone/val")[::10]
     measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
     assert len(measured) > 100
     assert measured.min() >= 0.98
+
+
+@pytest.mark.parametrize("model", ["convnext", "convnext-slim"])
+def test_a_patch_embeds_nearly_as_it_did_where_the_backbone_sees_past_it(model, real_data):
+    engine = open_engine(ModelSettings(model, "onnxruntime"))
+    some = read_visdrone(real_data / "visdrone/val")[::30]
+    measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
+    assert len(measured) > 100
+    assert np.median(measured) >= 0.995
+    assert np.percentile(measured, 5) >= 0.97
 
 
 def test_a_patch_larger_than_the_sheet_is_shrunk(engine):

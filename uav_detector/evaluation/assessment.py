@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uav_detector.drawing.close_up import close_up
-from uav_detector.evaluation.detection import detection_scores
+from uav_detector.evaluation.detection import detection_scores, operating_point
 from uav_detector.evaluation.flight import FlightScore
 from uav_detector.evaluation.open_set import open_set_scores
 from uav_detector.evaluation.scored import ScoredFrame, scored_frame
@@ -126,6 +126,7 @@ class Assessment:
         result: dict[str, Any] = {}
         if any(len(frame.boxes) for frame in self.scored):
             result.update(detection_scores(self.scored))
+            result["at_min_score"] = operating_point(self.scored, self.min_score)
             result["open_set"] = open_set_scores(self.scored, self.enrolled, self.min_score)
         if self._with_identities:
             result.update(self._flight.figures(self.seconds))

@@ -10,6 +10,7 @@ from faster_coco_eval import COCO, COCOeval_faster
 
 from uav_detector.evaluation.scored import ScoredFrame
 from uav_detector.perception.labels import class_of
+from uav_detector.perception.pairing import pair
 
 # By sqrt(w * h) in the camera's pixels.
 SIZES = {
@@ -29,6 +30,24 @@ def detection_scores(frames: Sequence[ScoredFrame]) -> dict[str, Any]:
         "class": average_precision(frames, [frame.found.labels for frame in frames], class_of),
         "subclass": average_precision(frames, [frame.found.nearest for frame in frames], str),
     }
+
+
+def operating_point(frames: Sequence[ScoredFrame], min_score: float) -> dict[str, float | None]:
+    """Return the precision and recall, in percent, of what is reported at this score.
+
+    A detection is right with its class at IoU 0.5. Those of a class without truth are left out.
+    """
+    names = {class_of(label) for frame in frames for label in frame.labels.tolist()}
+    right = reported = 0
+    for frame in frames:
+        found = frame.found.take(frame.found.scores >= min_score)
+        truth, claims = (np.array([*map(class_of, x.labels)], str) for x in (frame, found))
+        for name in names:
+            own = found.take(claims == name)
+            right += int((pair(frame.boxes[truth == name], own.boxes, own.scores) >= 0).sum())
+            reported += len(own)
+    counts = {"precision": reported, "recall": sum(len(frame.boxes) for frame in frames)}
+    return {name: round(100 * right / n, 1) if n else None for name, n in counts.items()}
 
 
 def average_precision(

@@ -1,0 +1,180 @@
+"""Score models at their default settings, on real pictures and real flights.
+
+`python benchmarks/scoreboard.py DATA MODEL...`, where DATA is laid out as docs/development.md says.
+A shipped model's figures go into `models/metrics.json`, and from there into the model card's table.
+`--quick` scores the subset that the tests hold against that file. `--tuning` scores only what
+settings may be chosen on, and stores nothing.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from common import default_pipeline
+
+from uav_detector.data.labelled import LabelledFrame, is_held_out
+from uav_detector.data.playing import Player
+from uav_detector.data.sources import open_source, read_dataset
+from uav_detector.engines.loading import model_info
+from uav_detector.evaluation.assessment import Assessment
+from uav_detector.evaluation.steps import still_steps
+from uav_detector.perception import boxes
+from uav_detector.perception.labels import class_of
+from uav_detector.perception.settings import DetectorSettings, ModelSettings, WatchSettings
+from uav_detector.shipped import shipped_file
+from uav_detector.storage import locked, replacing
+
+METRICS, CARD = (shipped_file("models") / name for name in ("metrics.json", "README.md"))
+SETS = ("visdrone", "thermal", "overhead")
+_QUICK_SPACING, _QUICK_FRAMES = 10, 40  # every so many pictures; the start of each flight
+_WHOLE_CURVE = DetectorSettings(min_score=0.01)  # as `evaluate` has it
+_FOUND_IOU = 0.3
+_TABLE = re.compile(r"(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)", re.DOTALL)
+
+
+def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, Any]:
+    """Return the chief figures of `uav-detector evaluate`."""
+    pipeline = default_pipeline(ModelSettings(model), _WHOLE_CURVE)
+    labels = pipeline.watch.classifier.labels
+    assessment = Assessment(labels, WatchSettings(), DetectorSettings().min_score)
+    for step in still_steps(pipeline, pictures):
+        assessment.add(step)
+    figures = assessment.figures()
+    verdicts = figures["open_set"]["by_size"]["20_px_and_more"]
+    return {
+        "class_ap50": figures["class"]["ap50"],
+        "class_ap": figures["class"]["ap"],
+        "subclass_ap50": figures["subclass"]["ap50"],
+        **{f"{name}_ap50": ap for name, ap in figures["class"]["ap50_by_name"].items()},
+        "under_20_px_ap50": figures["class"]["ap50_by_size"]["under_20_px"],
+        **figures["at_min_score"],
+        "named_right": round(100 * verdicts["known_accuracy"], 1),
+        "false_unknowns": round(100 * verdicts["false_unknown_rate"], 1),
+    }
+
+
+def score_flight(model: str, video: Path, frames: int | None = None) -> dict[str, Any]:
+    """Return how a flight's one labelled target fares, and the alerts on anything.
+
+    The target is a vehicle where the flight's name says so, and else a person.
+    """
+    wanted = "vehicle" if video.stem.startswith(("car", "truck")) else "person"
+    pipeline = default_pipeline(ModelSettings(model), DetectorSettings())
+    targets = np.loadtxt(video.with_suffix(".txt"), delimiter=",")[:frames]
+    tracks, alerts = [], 0
+    for target, (frame, image) in zip(targets, Player()(islice(open_source(video).frames, frames))):
+        scene = pipeline(image, frame.stamp)
+        found, alerts = scene.objects, alerts + len(scene.alerts)
+        right = np.array([class_of(label) == wanted for label in found.labels], bool)
+        overlap = np.nan_to_num(boxes.iou(found.boxes, target)) * right
+        if overlap.max(initial=0) >= _FOUND_IOU:
+            tracks.append(int(found.tracks[overlap.argmax()]))
+    visible = int(np.isfinite(targets[:, 0]).sum())
+    share = round(100 * len(tracks) / visible, 1) if visible else None
+    return {"found": share, "track_ids": len(set(tracks) - {0}), "alerts": alerts}
+
+
+def score_sets(model: str, data: Path, quick: bool) -> dict[str, Any]:
+    """Score each set of pictures."""
+    spacing = _QUICK_SPACING if quick else 1
+    return {
+        name: score_pictures(model, read_dataset(data / name / "val", "val")[::spacing])
+        for name in SETS
+    }
+
+
+def score_flights(model: str, folder: Path, quick: bool) -> dict[str, Any]:
+    """Score each flight in a folder."""
+    frames = _QUICK_FRAMES if quick else None
+    return {v.stem: score_flight(model, v, frames) for v in sorted(folder.glob("*.mp4"))}
+
+
+def _column(scores: dict[str, Any]) -> dict[str, str]:
+    def cell(name: str, *keys: str) -> str:
+        return "; ".join(f"{scores[name][key]:.1f}" for key in keys)
+
+    def each(key: str) -> str:
+        return ", ".join(f"{flight[key]:.0f}" for flight in flights.values())
+
+    flights = scores["flights"]
+    classes = ("person_ap50", "vehicle_ap50", "cycle_ap50")
+    return {
+        "**VisDrone: AP50 over classes; sub-classes**": cell(
+            "visdrone", "class_ap50", "subclass_ap50"
+        ),
+        "VisDrone: AP over classes": cell("visdrone", "class_ap"),
+        "VisDrone: AP50 of person; vehicle; cycle": cell("visdrone", *classes),
+        "VisDrone: AP50 under 20 px": cell("visdrone", "under_20_px_ap50"),
+        "VisDrone: precision; recall, %": cell("visdrone", "precision", "recall"),
+        "VisDrone: named right; called unknown, %": cell(
+            "visdrone", "named_right", "false_unknowns"
+        ),
+        "**Thermal: AP50 of person; vehicle**": cell("thermal", *classes[:2]),
+        "Thermal: called unknown, %": cell("thermal", "false_unknowns"),
+        "**Overhead: AP50 of vehicle**": cell("overhead", "vehicle_ap50"),
+        "Overhead: called unknown, %": cell("overhead", "false_unknowns"),
+        "**Flights: target found, mean % of frames**": "{:.1f}".format(
+            np.mean([flight["found"] for flight in flights.values()])
+        ),
+        f"Flights: the same for {', '.join(flights)}": each("found"),
+        "Flights: the target's track ids": each("track_ids"),
+        "Flights: alerts": each("alerts"),
+    }
+
+
+def table(metrics: dict[str, Any]) -> str:
+    """Return the model card's table, with the most accurate model first."""
+    whole = {name: model["whole"] for name, model in metrics.items() if "whole" in model}
+    names = sorted(whole, key=lambda name: -whole[name]["visdrone"]["class_ap50"])
+    columns = [_column(whole[name]) for name in names]
+    rows = [
+        ["", *(f"`{name}`" for name in names)],
+        ["---"] * (1 + len(names)),
+        *([title, *(column[title] for column in columns)] for title in columns[0]),
+    ]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _store(model: str, part: str, scores: dict[str, Any]) -> None:
+    fingerprint = model_info(ModelSettings(model)).fingerprint
+    with locked(METRICS.parent):
+        metrics = json.loads(METRICS.read_text())
+        if metrics.get(model, {}).get("fingerprint") != fingerprint:
+            metrics[model] = {"fingerprint": fingerprint}
+        metrics[model][part] = scores
+        card = _TABLE.sub(table(metrics), CARD.read_text())
+        for path, text in ((METRICS, json.dumps(metrics, indent=1) + "\n"), (CARD, card)):
+            with replacing(path) as scratch:
+                scratch.write_text(text)
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("models", nargs=-1, required=True)
+@click.option("--quick", is_flag=True)
+@click.option("--tuning", is_flag=True)
+def main(data: Path, models: tuple[str, ...], quick: bool, tuning: bool) -> None:
+    """Print each model's figures as a line of JSON."""
+    for model in models:
+        if tuning:
+            pictures = read_dataset(data / "visdrone/train", "train")
+            scores = {
+                "visdrone": score_pictures(model, [p for p in pictures if is_held_out(p.clip)])
+            }
+        else:
+            scores = score_sets(model, data, quick)
+        scores["flights"] = score_flights(model, data / ("tuning" if tuning else "flight"), quick)
+        click.echo(json.dumps({model: scores}))
+        if not tuning and model in {path.stem for path in METRICS.parent.glob("*.onnx")}:
+            _store(model, "quick" if quick else "whole", scores)
+
+
+if __name__ == "__main__":
+    main()
