@@ -10,7 +10,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 ROS := $(if $(AMENT_PREFIX_PATH),$(ROS_DISTRO),wheels)
 BASE := .venv/.ros-$(ROS)
 ONBOARD := .venv/onboard
-ONBOARD_TESTS := test/perception test/engines test/messages test/onboard
+ONBOARD_TESTS := $(addprefix test/,core detection engines recognition geolocation tracking alerting \
+  messages ros/launch cli/test_doctor.py cli/test_gallery.py test_onboard.py)
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 UAV_DETECTOR_TENSORRT="$(CURDIR)/.venv/tensorrt"
 
 .PHONY: setup demo test lint test-desk test-onboard

@@ -55,7 +55,7 @@ setup(
     entry_points={
         "console_scripts": [
             "uav-detector = uav_detector.cli.main:main",
-            *(f"{node}_node = uav_detector.ros.{node}_node:main" for node in NODES),
+            *(f"{node}_node = uav_detector.ros.nodes.{node}_node:main" for node in NODES),
         ]
     },
 )

@@ -16,15 +16,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.data.sources import read_dataset
+from uav_detector.core import frames
+from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.choice import open_engine
-from uav_detector.engines.loading import load_classifier
-from uav_detector.perception import frames
-from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.pipeline import Pipeline
-from uav_detector.perception.settings import ClassifierSettings, DetectorSettings, ModelSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.io.sources import read_dataset
+from uav_detector.pipeline import Pipeline
+from uav_detector.recognition.loading import load_classifier
+from uav_detector.recognition.settings import ClassifierSettings
 
 _PROLOGUE = """
 import json, os, sys, time, numpy

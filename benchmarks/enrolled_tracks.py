@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 from common import command, zoomed
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.data.sources import read_dataset
-from uav_detector.data.video import video_writer
-from uav_detector.perception import boxes, frames
-from uav_detector.perception.pairing import pair
+from uav_detector.core import boxes, frames
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.pairing import pair
+from uav_detector.io.media.video import video_writer
+from uav_detector.io.sources import read_dataset
 
 HALVES = np.split(np.geomspace(1, 1.6, 50), 2)
 

@@ -13,18 +13,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from uav_detector.data.enrolment import Enroller
-from uav_detector.data.labelled import LabelledFrame, from_visibility
+from uav_detector.core import boxes
+from uav_detector.core.labelled import LabelledFrame, from_visibility
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.engine import Engine
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.open_set import open_set_scores
 from uav_detector.evaluation.scored import scored_frame
-from uav_detector.perception import boxes
-from uav_detector.perception.classifier import Classifier
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.engine import Engine
-from uav_detector.perception.gallery import Gallery
-from uav_detector.perception.pipeline import Pipeline
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.pipeline import Pipeline
+from uav_detector.recognition.classifier import Classifier
+from uav_detector.recognition.enrolment import Enroller
+from uav_detector.recognition.gallery import Gallery
 from uav_detector.simulation.bodies import UNTRAINED
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from common import command
 
-from uav_detector.data.frame_names import origin
-from uav_detector.data.sources import open_labelled, open_source
+from uav_detector.io.media.frame_names import origin
+from uav_detector.io.sources import open_labelled, open_source
 
 
 def correct(labels: Path, bag: Path) -> None:

@@ -15,15 +15,16 @@ import onnx
 from common import command
 from onnx import TensorProto, helper, numpy_helper
 
-from uav_detector.data.sources import read_dataset
+from uav_detector.core import frames
+from uav_detector.core.shipped import model_path
+from uav_detector.detection.decoding import decode_boxes, scores_of
+from uav_detector.detection.engine import GIVEN_BOXES
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.graph import runs_in_half
 from uav_detector.engines.model_file import read_model
-from uav_detector.perception import frames
-from uav_detector.perception.detector import decode_boxes, scores_of
-from uav_detector.perception.engine import GIVEN_BOXES
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
-from uav_detector.shipped import model_path
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.io.sources import read_dataset
 
 _ARITHMETIC = ("Conv", "MatMul", "Add", "Sub", "Mul", "Div", "Erf", "Concat")
 

@@ -17,16 +17,16 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_detector.data.pictures import read_picture
+from uav_detector.core import frames
+from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.shipped import gallery_path
+from uav_detector.detection.engine import GIVEN_BOXES
 from uav_detector.engines.choice import open_engine
-from uav_detector.perception import frames
-from uav_detector.perception.classifier import Classifier
-from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.engine import GIVEN_BOXES
-from uav_detector.perception.gallery import Gallery
-from uav_detector.perception.prototypes import unit
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.shipped import gallery_path
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.io.media.pictures import read_picture
+from uav_detector.recognition.classifier import Classifier
+from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.prototypes import unit
 
 OBJECTS, EXAMPLES, ROUNDS = 300, 10_000, 60
 

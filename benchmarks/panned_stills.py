@@ -14,25 +14,22 @@ from pathlib import Path
 import numpy as np
 from common import zoomed
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.data.sources import read_dataset
+from uav_detector.alerting.settings import WatchSettings
+from uav_detector.alerting.watch import Watch
+from uav_detector.core import boxes
+from uav_detector.core.clock import SECOND
+from uav_detector.core.detections import Detections
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.pairing import pair
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.nms import suppress
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
-from uav_detector.engines.loading import load_classifier
-from uav_detector.perception import boxes
-from uav_detector.perception.detections import Detections
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.nms import suppress
-from uav_detector.perception.pairing import pair
-from uav_detector.perception.settings import (
-    ClassifierSettings,
-    DetectorSettings,
-    GroundSettings,
-    ModelSettings,
-    NmsSettings,
-    WatchSettings,
-)
-from uav_detector.perception.timeline import SECOND
-from uav_detector.perception.watch import Watch
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.geolocation.settings import GroundSettings
+from uav_detector.io.sources import read_dataset
+from uav_detector.recognition.loading import load_classifier
+from uav_detector.recognition.settings import ClassifierSettings
 
 FRAMES, RATE, ZOOM = 25, 5, 1.25
 

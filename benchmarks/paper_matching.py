@@ -9,15 +9,16 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from uav_detector.data.sources import read_dataset
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.open_set import open_set_scores
 from uav_detector.evaluation.scored import scored_frame
-from uav_detector.perception.classifier import Classifier
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.gallery import Gallery
-from uav_detector.perception.pipeline import Pipeline
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.io.sources import read_dataset
+from uav_detector.pipeline import Pipeline
+from uav_detector.recognition.classifier import Classifier
+from uav_detector.recognition.gallery import Gallery
 
 
 def main(dataset: str, model: str, gallery_file: str) -> None:

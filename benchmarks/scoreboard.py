@@ -19,17 +19,19 @@ import click
 import numpy as np
 from common import default_pipeline
 
-from uav_detector.data.labelled import LabelledFrame, is_held_out
-from uav_detector.data.playing import Player
-from uav_detector.data.sources import open_source, read_dataset
-from uav_detector.engines.loading import model_info
+from uav_detector.alerting.settings import WatchSettings
+from uav_detector.core import boxes
+from uav_detector.core.labelled import LabelledFrame, is_held_out
+from uav_detector.core.labels import class_of
+from uav_detector.core.shipped import shipped_file
+from uav_detector.core.storage import locked, replacing
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.assessment import Assessment
 from uav_detector.evaluation.steps import still_steps
-from uav_detector.perception import boxes
-from uav_detector.perception.labels import class_of
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, WatchSettings
-from uav_detector.shipped import shipped_file
-from uav_detector.storage import locked, replacing
+from uav_detector.io.playing import Player
+from uav_detector.io.sources import open_source, read_dataset
+from uav_detector.recognition.loading import model_info
 
 METRICS, CARD = (shipped_file("models") / name for name in ("metrics.json", "README.md"))
 SETS = ("visdrone", "thermal", "overhead")

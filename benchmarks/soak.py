@@ -18,13 +18,13 @@ from pathlib import Path
 from common import crowded_1080p
 from rclpy.qos import qos_profile_sensor_data
 
-from uav_detector.data.panning import panned
+from uav_detector.core.clock import SECOND
+from uav_detector.io.media.panning import panned
 from uav_detector.messages import topics
 from uav_detector.messages.common import header
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_image
-from uav_detector.perception.timeline import SECOND
-from uav_detector.ros.launching import ONBOARD_NODES
-from uav_detector.ros.lockstep import LockStep, running_nodes
+from uav_detector.ros.harness import LockStep, running_nodes
+from uav_detector.ros.launch.planning import ONBOARD_NODES
 from uav_detector.ros.types import TYPES
 
 

@@ -17,11 +17,12 @@ from timeit import repeat
 import numpy as np
 from common import crowded_1080p, default_pipeline, running_peer
 
-from uav_detector.data.panning import panned
-from uav_detector.perception.nms import suppress
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
-from uav_detector.perception.timeline import SECOND
-from uav_detector.perception.timing import percentiles
+from uav_detector.core.clock import SECOND
+from uav_detector.core.timing import percentiles
+from uav_detector.detection.nms import suppress
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.io.media.panning import panned
 
 EACH, WARM_UP = 12, 2  # frames of a picture, and those of them that are not counted
 PEER = """

@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 from common import crowded_1080p, default_pipeline, peer_detections, running_peer
 
-from uav_detector.data.labelled import LabelledFrame
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.labels import class_of
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.detection import average_precision
 from uav_detector.evaluation.scored import scored_frame
-from uav_detector.perception.labels import class_of
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
 
 SIZE, ROLL, MIN_SCORE = (3840, 2160), (960, 540), 0.05
 PEER = f"""

@@ -19,12 +19,12 @@ import numpy as np
 import yaml
 from common import peer_detections, peer_environment
 
-from uav_detector.data.labelled import LabelledFrame, is_held_out, labels_in
-from uav_detector.data.sources import read_dataset
+from uav_detector.core import boxes, frames
+from uav_detector.core.labelled import LabelledFrame, is_held_out, labels_in
+from uav_detector.core.labels import class_of
 from uav_detector.evaluation.detection import average_precision
 from uav_detector.evaluation.scored import scored_frame
-from uav_detector.perception import boxes, frames
-from uav_detector.perception.labels import class_of
+from uav_detector.io.sources import read_dataset
 
 LONG_SIDE, TILE = 1216, 320
 PEER = """

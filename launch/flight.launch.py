@@ -7,13 +7,14 @@ from collections.abc import Mapping
 
 from launch import Action, LaunchDescription
 
-from uav_detector.perception.settings import RecordingSettings
-from uav_detector.ros import launch_actions, launching
-from uav_detector.ros.launching import SWITCH, Argument
+from uav_detector.ros.launch import actions as launch_actions
+from uav_detector.ros.launch import planning
+from uav_detector.ros.launch.planning import SWITCH, Argument
+from uav_detector.ros.settings import RecordingSettings
 
 ARGUMENTS = (
     Argument("image_topic", "/camera/image_raw", "The camera: Image or CompressedImage."),
-    *launching.PIPELINE_ARGUMENTS,
+    *planning.PIPELINE_ARGUMENTS,
     Argument("bag_dir", RecordingSettings().bag_dir, "Each launch makes a new bag in this folder."),
     Argument("record", "true", "Record the flight.", SWITCH),
     Argument(
@@ -26,11 +27,11 @@ ARGUMENTS = (
 
 
 def _start(given: Mapping[str, str]) -> list[Action]:
-    plan = launching.plan(given)
+    plan = planning.plan(given)
     plan.overrides["bag_dir"] = given["bag_dir"]
     actions = launch_actions.nodes(plan, given["namespace"])
     if given["record"] == "true":
-        command = launching.record_command(given, plan.remappings, os.environ.get("ROS_DISTRO", ""))
+        command = planning.record_command(given, plan.remappings, os.environ.get("ROS_DISTRO", ""))
         actions.append(launch_actions.process(command))
     return actions
 

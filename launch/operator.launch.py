@@ -9,8 +9,9 @@ from launch import Action, LaunchDescription
 from launch.actions import Shutdown
 from launch_ros.actions import Node
 
-from uav_detector.ros import launch_actions, launching
-from uav_detector.ros.launching import Plan
+from uav_detector.ros.launch import actions as launch_actions
+from uav_detector.ros.launch import planning
+from uav_detector.ros.launch.planning import Plan
 
 
 def _start(given: Mapping[str, str]) -> list[Action]:
@@ -19,8 +20,8 @@ def _start(given: Mapping[str, str]) -> list[Action]:
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
-        arguments=["--display-config", str(launching.rviz_configuration(namespace))],
-        additional_env=launching.flight_environment(os.environ),
+        arguments=["--display-config", str(planning.rviz_configuration(namespace))],
+        additional_env=planning.flight_environment(os.environ),
         on_exit=Shutdown(reason="rviz2 was closed"),
     )
     return [*launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace), rviz]
@@ -28,4 +29,4 @@ def _start(given: Mapping[str, str]) -> list[Action]:
 
 def generate_launch_description() -> LaunchDescription:
     """See the module's docstring."""
-    return launch_actions.description([launching.NAMESPACE_ARGUMENT], _start)
+    return launch_actions.description([planning.NAMESPACE_ARGUMENT], _start)

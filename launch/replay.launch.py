@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from launch import Action, LaunchDescription
 from launch.actions import TimerAction
 
-from uav_detector.ros import launch_actions, launching
-from uav_detector.ros.launching import SWITCH, Argument
+from uav_detector.ros.launch import actions as launch_actions
+from uav_detector.ros.launch import planning
+from uav_detector.ros.launch.planning import SWITCH, Argument
 
 ARGUMENTS = (
     Argument("bag", "", "The bag's folder."),
     Argument("image_topic", "", "Its camera, where it has several."),
-    *launching.PIPELINE_ARGUMENTS,
+    *planning.PIPELINE_ARGUMENTS,
     Argument("rate", "1.0", "How fast to play."),
     Argument("loop", "false", "Start again at the end.", SWITCH),
     Argument("delay", "5.0", "Seconds for the nodes to start in."),
@@ -21,7 +22,7 @@ ARGUMENTS = (
 
 
 def _start(given: Mapping[str, str]) -> list[Action]:
-    plan, command = launching.replay(given)
+    plan, command = planning.replay(given)
     player = TimerAction(period=float(given["delay"]), actions=[launch_actions.process(command)])
     return [*launch_actions.nodes(plan, given["namespace"]), player]
 

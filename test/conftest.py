@@ -7,10 +7,10 @@ from hypothesis import settings
 from support.builders import write_dataset
 from support.running import succeeds
 
+from uav_detector.core.shipped import MODEL_VARIABLE
 from uav_detector.engines.choice import open_engine
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.ros.launching import local_environment
-from uav_detector.shipped import MODEL_VARIABLE
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.ros.launch.planning import local_environment
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
 

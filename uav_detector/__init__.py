@@ -2,7 +2,7 @@
 
 import os
 
-from uav_detector import limits
+from uav_detector.core import limits
 
 # After each of the classifier's small products, OpenBLAS's threads would spin on the cores that
 # the engine needs and halve its speed. It reads this when NumPy is first imported.

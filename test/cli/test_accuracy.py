@@ -6,9 +6,9 @@ import pytest
 import scoreboard
 from support.running import figures, succeeds
 
-from uav_detector.engines.loading import model_info
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.shipped import DEFAULT_MODEL, shipped_galleries
+from uav_detector.core.shipped import DEFAULT_MODEL, shipped_galleries
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.loading import model_info
 
 METRICS = json.loads(scoreboard.METRICS.read_text())
 CURRENT = [path.stem for path in shipped_galleries() if "-v" not in path.stem]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.running import fails, figures, records, succeeds
 
-from uav_detector.data.video import video_writer
+from uav_detector.io.media.video import video_writer
 
 KEYS = ["box", "score", "label", "class", "nearest", "novelty", "track", "alert"]
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from support.builders import detections
 from support.running import fails, figures, records, run, succeeds
 
-from uav_detector.data.frame import Frame
-from uav_detector.data.frame_names import origin, picture_name
-from uav_detector.data.selection import Selection
-from uav_detector.data.sources import read_dataset
-from uav_detector.perception.watch import Scene
+from uav_detector.alerting.watch import Scene
+from uav_detector.core.frame import Frame
+from uav_detector.io.exports.selection import Selection
+from uav_detector.io.media.frame_names import origin, picture_name
+from uav_detector.io.sources import read_dataset
 
 
 @pytest.fixture(scope="module")

@@ -12,18 +12,18 @@ import yaml
 from support.builders import detections
 from support.running import fails, figures, records, succeeds
 
-from uav_detector.data.bag_reader import Bag
-from uav_detector.data.bag_writer import BagWriter
-from uav_detector.data.sources import open_source
+from uav_detector.core import boxes, frames
+from uav_detector.core.shipped import shipped_file
+from uav_detector.detection.motion import CameraMotion
+from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.io.bags.reader import Bag
+from uav_detector.io.bags.writer import BagWriter
+from uav_detector.io.sources import open_source
 from uav_detector.messages.detection_array import from_detection_array
 from uav_detector.messages.notes import to_note
-from uav_detector.perception import boxes, frames
-from uav_detector.perception.gallery import Gallery
-from uav_detector.perception.ground import displaced
-from uav_detector.perception.motion import CameraMotion
-from uav_detector.perception.tracking import Tracker
-from uav_detector.shipped import shipped_file
+from uav_detector.recognition.gallery import Gallery
 from uav_detector.simulation.bag import ORIGIN
+from uav_detector.tracking.tracker import Tracker
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from fine_tuning import correct
 from support.running import COMMAND, ROOT
 
 from uav_detector.engines.model_file import read_model
-from uav_detector.perception.gallery import Gallery
+from uav_detector.recognition.gallery import Gallery
 
 # The last of two equal options wins.
 SHORTER = {

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import model_path
 from uav_detector.engines.model_file import parse_info, read_model, write_model
-from uav_detector.errors import UserError
-from uav_detector.shipped import model_path
 
 SHIPPED = read_model(model_path(""))
 json_values = st.recursive(

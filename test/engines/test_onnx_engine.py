@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from support.running import fails, figures, succeeds
 
+from uav_detector.core import boxes
+from uav_detector.core.shipped import model_path, shipped_galleries
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.engine import SPARE_ROWS
+from uav_detector.detection.nms import suppress
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.model_file import read_model
 from uav_detector.engines.reference import verify
-from uav_detector.perception import boxes
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.engine import SPARE_ROWS
-from uav_detector.perception.nms import suppress
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
-from uav_detector.shipped import model_path, shipped_galleries
+from uav_detector.engines.settings import ModelSettings
 
 SHIPPED = [path.stem for path in shipped_galleries() if "-v" not in path.stem]
 

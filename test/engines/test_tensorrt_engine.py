@@ -14,12 +14,14 @@ from support.running import tensorrt_check
 
 from uav_detector.cli.doctor import software
 from uav_detector.cli.main import commands
+from uav_detector.core import boxes
+from uav_detector.core.errors import EngineError
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.choice import open_engine
-from uav_detector.errors import EngineError
-from uav_detector.perception import boxes
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.settings import ClassifierSettings, DetectorSettings, ModelSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 SMALL = (96, 64)
 every_version = pytest.mark.parametrize("trt", ["8", "10", "11"], indirect=True)

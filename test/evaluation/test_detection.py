@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support.builders import detections
 
-from uav_detector.data.labelled import LabelledFrame
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.pairing import pair
 from uav_detector.evaluation.detection import detection_scores, operating_point
 from uav_detector.evaluation.scored import scored_frame
-from uav_detector.perception.pairing import pair
 
 A, B, FAR = [10, 10, 30, 30], [100, 10, 30, 30], [500, 500, 30, 30]
 

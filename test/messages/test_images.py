@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uav_detector.errors import BadFrameError
+from uav_detector.core.errors import BadFrameError
 from uav_detector.messages.images import ENCODINGS, decode_image
 
 Y, U, V = 81, 90, 240  # red in BT.601

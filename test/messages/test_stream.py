@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from uav_detector.drawing.annotate import annotate
-from uav_detector.drawing.operator_view import with_strip
 from uav_detector.messages.stream import Stream
+from uav_detector.visualization.annotate import annotate
+from uav_detector.visualization.operator_view import with_strip
 
 
 @pytest.mark.parametrize("noisy", [False, True])

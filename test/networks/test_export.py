@@ -9,19 +9,19 @@ import pytest
 import torch
 from support.running import tensorrt_check
 
+from uav_detector.core import boxes
+from uav_detector.core.shipped import model_path, shipped_galleries
+from uav_detector.detection.decoding import decode_boxes
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.graph import constants, with_half_trunk
 from uav_detector.engines.model_file import read_model
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.networks.convnext import ConvNext
 from uav_detector.networks.export import CANDIDATES, export
 from uav_detector.networks.mmpw import GlobalContext
 from uav_detector.networks.network import Network
 from uav_detector.networks.restore import restore
-from uav_detector.perception import boxes
-from uav_detector.perception.detector import decode_boxes
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.shipped import model_path, shipped_galleries
 
 SHIPPED = [path.stem for path in shipped_galleries()]
 BUILD = """
@@ -29,7 +29,9 @@ import sys
 from pathlib import Path
 import tensorrt_rtx_bindings as trt
 from uav_detector.engines.model_file import read_model
-from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder
+from uav_detector.engines.tensorrt_builder import Log
+from uav_detector.engines.tensorrt_builder import build_plan
+from uav_detector.engines.tensorrt_builder import new_builder
 
 log = Log(trt)
 builder, config = new_builder(trt, log)

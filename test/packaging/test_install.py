@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from support.running import ROOT, records
 
-from uav_detector.ros.launching import ONBOARD_NODES
-from uav_detector.shipped import MODEL_VARIABLE
+from uav_detector.core.shipped import MODEL_VARIABLE
+from uav_detector.ros.launch.planning import ONBOARD_NODES
 
 SHIPPED = ["config", "launch", "models", "resource", "uav_detector"]
 FILES = ["colcon.pkg", "MANIFEST.in", "package.xml", "pyproject.toml", "setup.cfg", "setup.py"]
@@ -75,7 +75,7 @@ def test_pip_install(source, package, dataset, tmp_path):
     assert records(tmp_path / "out")[0]["detections"]
     assert next(venv.glob("lib/*/site-packages/uav_detector/evaluation/report.html"))
     assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
-    where = "from uav_detector.shipped import model_path; print(model_path(''))"
+    where = "from uav_detector.core.shipped import model_path; print(model_path(''))"
     assert check(venv / "bin/python", "-c", where, cwd=tmp_path).startswith(str(venv))
 
 

@@ -3,8 +3,8 @@ import json
 import cv2
 from support.running import fails, figures, succeeds
 
-from uav_detector.data.bag_reader import Bag
-from uav_detector.shipped import MODEL_VARIABLE
+from uav_detector.core.shipped import MODEL_VARIABLE
+from uav_detector.io.bags.reader import Bag
 
 
 def share(verdicts, right):

@@ -7,7 +7,7 @@ from support.running import COMMAND, ROOT, run
 from uav_detector.messages import topics
 from uav_detector.messages.common import header
 from uav_detector.messages.images import COMPRESSED_IMAGE, to_compressed_image
-from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.types import TYPES
 
 

@@ -14,20 +14,20 @@ from rclpy.serialization import deserialize_message
 from support.builders import detections
 from support.flying import Diagnostics, Pilot, call, frames_of, patched_node
 
-from uav_detector.data.pictures import read_picture
+from uav_detector.core import boxes
+from uav_detector.core.frames import repeated
+from uav_detector.core.shipped import shipped_file
+from uav_detector.io.media.pictures import read_picture
 from uav_detector.messages import topics
 from uav_detector.messages.common import header, stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, to_image
 from uav_detector.messages.notes import NOTE
 from uav_detector.messages.table import TABLE, to_table
-from uav_detector.perception import boxes
-from uav_detector.perception.frames import repeated
+from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.health import ERROR, WARN
-from uav_detector.ros.launching import FAILED
-from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.launch.planning import FAILED
 from uav_detector.ros.types import TYPES
-from uav_detector.shipped import shipped_file
 
 
 @pytest.fixture(scope="module")
@@ -200,7 +200,7 @@ def test_a_crowd_gets_through_and_a_cap_that_bites_is_reported(tmp_path):
 SLOW_GPU = """
 import time
 from uav_detector.engines.onnx_engine import OnnxEngine
-from uav_detector.perception.detector import Detector
+from uav_detector.detection.detector import Detector
 fit, run, fitted = Detector.fit, OnnxEngine.run, []
 def counted(*arguments):
     fitted.append(1)

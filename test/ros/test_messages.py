@@ -5,8 +5,8 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from support.builders import detections
 
-from uav_detector.data.bag_types import BagTypes
-from uav_detector.errors import BadFrameError
+from uav_detector.core.errors import BadFrameError
+from uav_detector.io.bags.types import BagTypes
 from uav_detector.messages.common import header
 from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
 from uav_detector.messages.table import TABLE, from_table, to_table

@@ -10,14 +10,14 @@ import pytest
 from rclpy.qos import qos_profile_sensor_data
 from support.running import records, succeeds
 
-from uav_detector.data.bag_reader import Bag
-from uav_detector.data.bag_writer import BagWriter
-from uav_detector.data.sources import open_source
+from uav_detector.core import frames
+from uav_detector.io.bags.reader import Bag
+from uav_detector.io.bags.writer import BagWriter
+from uav_detector.io.sources import open_source
 from uav_detector.messages.common import header, stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_compressed_image, to_image
-from uav_detector.perception import frames
-from uav_detector.ros.lockstep import running_nodes
+from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.types import TYPES
 
 
@@ -125,7 +125,14 @@ def test_a_silent_camera_is_named_then_compressed_frames_work_then_signals_end_c
     ],
 )
 def test_a_node_that_cannot_start_says_why(node, parameter, cause):
-    command = [sys.executable, "-m", f"uav_detector.ros.{node}", "--ros-args", "-p", parameter]
+    command = [
+        sys.executable,
+        "-m",
+        f"uav_detector.ros.nodes.{node}",
+        "--ros-args",
+        "-p",
+        parameter,
+    ]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert result.returncode == 1
     assert cause in result.stderr

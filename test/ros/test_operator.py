@@ -10,19 +10,19 @@ import pytest
 from support.flying import Diagnostics, Pilot, call, frames_of, notes
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from uav_detector.drawing.operator_view import FAULT
+from uav_detector.core.storage import sha256
 from uav_detector.messages import topics
 from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image
 from uav_detector.messages.navigation import INPUTS
 from uav_detector.messages.notes import NOTE
-from uav_detector.perception.gallery import Gallery
-from uav_detector.ros.launching import ONBOARD_NODES
-from uav_detector.ros.lockstep import running_nodes
-from uav_detector.ros.markers import MARKER_ARRAY
+from uav_detector.recognition.gallery import Gallery
+from uav_detector.ros.harness import running_nodes
+from uav_detector.ros.launch.planning import ONBOARD_NODES
+from uav_detector.ros.operator.markers import MARKER_ARRAY
 from uav_detector.ros.runner import kept
 from uav_detector.ros.types import TYPES
-from uav_detector.storage import sha256
+from uav_detector.visualization.operator_view import FAULT
 
 FEEDBACK = "visualization_msgs/msg/InteractiveMarkerFeedback"
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from support.running import fails, succeeds
 
-from uav_detector.data.bag_reader import Bag
+from uav_detector.io.bags.reader import Bag
 from uav_detector.simulation.bodies import FLEET, STRANGERS, UNTRAINED
 from uav_detector.simulation.camera import Camera
 from uav_detector.simulation.flight import PoseNoise, fly, training_stills

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from hypothesis import strategies as st
 
-from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.examples import Examples
-from uav_detector.perception.prototypes import unit
+from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.prototypes import unit
 
 FINGERPRINT = "0123456789abcdef"
 CATEGORIES = {"coat": 1, "car": 4, "pickup": 4, "van": 5, "flatbed": 6, "bus": 9}

@@ -6,8 +6,8 @@ import sys
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
-from uav_detector.data.bag_reader import Bag
-from uav_detector.data.bag_types import BagTypes
+from uav_detector.io.bags.reader import Bag
+from uav_detector.io.bags.types import BagTypes
 from uav_detector.messages import topics
 from uav_detector.messages.navigation import INPUTS
 from uav_detector.ros.types import TYPES
@@ -86,5 +86,5 @@ def notes(messages):
 
 def patched_node(nodes, name, code):
     """Return the command of a node in the others' namespace, which runs `code` first."""
-    script = f"import uav_detector.ros.{name} as node\n{code}\nnode.main()"
+    script = f"import uav_detector.ros.nodes.{name} as node\n{code}\nnode.main()"
     return [sys.executable, "-c", script, "--ros-args", "-r", f"__ns:={nodes.node.get_namespace()}"]

@@ -5,8 +5,8 @@ import cv2
 import numpy as np
 import pytest
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.perception import boxes
+from uav_detector.core import boxes
+from uav_detector.core.labelled import LabelledFrame
 from uav_detector.training import augmentation
 from uav_detector.training.crops import CropSampler
 from uav_detector.training.mix import TrainingSet

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import any_box
 
-from uav_detector.perception import boxes
-from uav_detector.perception.engine import ModelInfo
+from uav_detector.core import boxes
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.training.anchors import cluster
 from uav_detector.training.assignment import assign, background_mask, soft_objectness
 from uav_detector.training.detection_loss import alignment, mmpw_loss

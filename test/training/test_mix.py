@@ -8,11 +8,11 @@ import pytest
 import torch
 from support.running import fails, run, succeeds
 
-from uav_detector.data.labelled import from_categories
-from uav_detector.data.video import video_writer
-from uav_detector.errors import UserError
-from uav_detector.perception.engine import ModelInfo
-from uav_detector.perception.pairing import pair
+from uav_detector.core.errors import UserError
+from uav_detector.core.labelled import from_categories
+from uav_detector.core.pairing import pair
+from uav_detector.detection.engine import ModelInfo
+from uav_detector.io.media.video import video_writer
 from uav_detector.training import teacher
 from uav_detector.training.batch import collate
 from uav_detector.training.checkpoint import Checkpoint

@@ -13,10 +13,10 @@ import pytest
 import torch
 from support.running import ROOT, fails, figures, records, succeeds
 
-from uav_detector.data.labelled import is_held_out
-from uav_detector.data.visdrone import read_visdrone
-from uav_detector.errors import UserError
-from uav_detector.shipped import shipped_file, shipped_galleries
+from uav_detector.core.errors import UserError
+from uav_detector.core.labelled import is_held_out
+from uav_detector.core.shipped import shipped_file, shipped_galleries
+from uav_detector.io.datasets.visdrone import read_visdrone
 from uav_detector.training.checkpoint import Checkpoint
 from uav_detector.training.machine import Machine
 from uav_detector.training.mix import TrainingSet

@@ -21,8 +21,8 @@ from uav_detector.cli.options import (
     topic_option,
 )
 from uav_detector.cli.stages import Stages, with_stages
-from uav_detector.errors import UserError
-from uav_detector.shipped import shipped_file
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import shipped_file
 
 if TYPE_CHECKING:
     import numpy as np
@@ -49,9 +49,9 @@ def benchmark(
 
     SOURCE is pictures, a video or a bag. Without one, a rendered street of the size of --camera.
     """
-    from uav_detector.data.panning import panned
-    from uav_detector.perception.timeline import SECOND
-    from uav_detector.perception.timing import percentiles
+    from uav_detector.core.clock import SECOND
+    from uav_detector.core.timing import percentiles
+    from uav_detector.io.media.panning import panned
 
     pictures = _footage(source, topic) if source else panned(_street(camera))
     laps, objects = [], 0
@@ -85,17 +85,17 @@ def benchmark(
 
 
 def _street(size_wh: tuple[int, int]) -> np.ndarray:
-    from uav_detector.data.pictures import read_picture
-    from uav_detector.perception.frames import repeated
+    from uav_detector.core.frames import repeated
+    from uav_detector.io.media.pictures import read_picture
 
     return repeated(read_picture(shipped_file("models/reference.png")), size_wh)
 
 
 def _footage(source: Path, topic: str | None) -> Iterator[np.ndarray]:
     """Play a source over and over. Stills are panned for a second each, so that tracks form."""
-    from uav_detector.data.panning import panned
-    from uav_detector.data.playing import Player
-    from uav_detector.data.sources import open_source
+    from uav_detector.io.media.panning import panned
+    from uav_detector.io.playing import Player
+    from uav_detector.io.sources import open_source
 
     while True:
         footage, player = open_source(source, topic), Player()

@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
+from uav_detector.alerting.settings import WatchSettings
 from uav_detector.cli.gallery.build import build
 from uav_detector.cli.options import FOLDER, progress, report
 from uav_detector.cli.simulate import render_bag
-from uav_detector.errors import UserError
-from uav_detector.perception.labels import is_unknown
-from uav_detector.perception.settings import WatchSettings
+from uav_detector.core.errors import UserError
+from uav_detector.core.labels import is_unknown
 from uav_detector.simulation.settings import FlightSettings
 
 _ENROLMENT = FlightSettings(seed=1, duration=120.0, rate=0.5, strangers=False)
@@ -41,14 +41,14 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
 
 
 def _play(output: Path, flight: FlightSettings) -> None:
-    from uav_detector.data.bag_reader import Bag
-    from uav_detector.data.bag_writer import BagWriter
-    from uav_detector.data.truth import TRUTH_TOPIC
+    from uav_detector.io.bags.reader import Bag
+    from uav_detector.io.bags.truth import TRUTH_TOPIC
+    from uav_detector.io.bags.writer import BagWriter
     from uav_detector.messages import topics
     from uav_detector.messages.detection_array import DETECTION_ARRAY
     from uav_detector.messages.images import COMPRESSED_IMAGE
     from uav_detector.messages.navigation import INPUTS
-    from uav_detector.ros.lockstep import running_nodes
+    from uav_detector.ros.harness import running_nodes
     from uav_detector.ros.runner import kept
     from uav_detector.simulation.bag import IMAGE_TOPIC
 
@@ -86,15 +86,15 @@ def _play(output: Path, flight: FlightSettings) -> None:
 
 def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     """Draw the recorded detections on the flight, and score them and the alerts."""
-    from uav_detector.data.bag_reader import Bag
-    from uav_detector.data.truth import Truths, labelled_frames
-    from uav_detector.data.video import video_writer
-    from uav_detector.drawing.annotate import annotate
+    from uav_detector.core.pairing import pair
     from uav_detector.evaluation.assessment import Assessment, Run
     from uav_detector.evaluation.report import write_report
     from uav_detector.evaluation.steps import recorded_steps
-    from uav_detector.perception.pairing import pair
+    from uav_detector.io.bags.reader import Bag
+    from uav_detector.io.bags.truth import Truths, labelled_frames
+    from uav_detector.io.media.video import video_writer
     from uav_detector.simulation.bodies import FLEET, STRANGERS
+    from uav_detector.visualization.annotate import annotate
 
     verdicts: dict[str, Counter[str]] = {}
     recording = Bag(output / "recording")

@@ -9,7 +9,7 @@ import click
 
 from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report
 from uav_detector.cli.stages import Stages, with_stages, with_topics
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 
 @click.command()
@@ -33,9 +33,9 @@ def detect(
     Writes detections.jsonl; annotated/ for pictures; and for footage annotated.mp4, alerts.geojson
     and each alert's close-up.
     """
-    from uav_detector.data.playing import Player
-    from uav_detector.data.results import writing_results
-    from uav_detector.data.sources import open_source
+    from uav_detector.io.exports.results import writing_results
+    from uav_detector.io.playing import Player
+    from uav_detector.io.sources import open_source
 
     footage = open_source(source, topic, inputs)
     annotated = (output / ("annotated.mp4" if footage.rate else "annotated")).resolve()

@@ -17,9 +17,10 @@ from uav_detector.cli.options import (
     settings_options,
     topic_option,
 )
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
-from uav_detector.shipped import model_path
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import model_path
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
 
 _CALIBRATION_FRAMES = 32
 
@@ -35,10 +36,10 @@ def engine() -> None:
 @settings_options("detector", DetectorSettings)
 def build(camera: tuple[int, int], model: str, detector: DetectorSettings) -> None:
     """Build and verify the TensorRT engine for a camera, so that a flight need not wait for it."""
+    from uav_detector.detection.detector import Detector
     from uav_detector.engines.choice import open_engine
     from uav_detector.engines.model_file import read_model
     from uav_detector.engines.reference import verify
-    from uav_detector.perception.detector import Detector
 
     with closing(open_engine(ModelSettings(model, "tensorrt"))) as built:
         width, height = Detector(built, detector).prepare(camera)
@@ -54,10 +55,10 @@ def build(camera: tuple[int, int], model: str, detector: DetectorSettings) -> No
 @topic_option
 def calibrate(source: Path, output: Path | None, model: str, topic: str | None) -> None:
     """Measure a model on pictures or footage like yours, so that a CPU can run it in INT8."""
-    from uav_detector.data.playing import Player
-    from uav_detector.data.sources import open_source
     from uav_detector.engines.calibrating import measure_ranges, write_calibrated
     from uav_detector.engines.model_file import read_model
+    from uav_detector.io.playing import Player
+    from uav_detector.io.sources import open_source
 
     stored, footage = read_model(model_path(model)), open_source(source, topic)
     if not output and stored.path != Path(model).expanduser():

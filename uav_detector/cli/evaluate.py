@@ -11,15 +11,16 @@ import click
 
 from uav_detector.cli.options import EXISTING, FILE, json_option, progress, report
 from uav_detector.cli.stages import Stages, with_stages, with_topics
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import ClassifierSettings, DetectorSettings
-from uav_detector.shipped import gallery_path, model_path
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import gallery_path, model_path
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 if TYPE_CHECKING:
-    from uav_detector.data.bag_reader import Bag
-    from uav_detector.data.truth import Truths
     from uav_detector.evaluation.assessment import Assessment, Run
     from uav_detector.evaluation.steps import Step
+    from uav_detector.io.bags.reader import Bag
+    from uav_detector.io.bags.truth import Truths
     from uav_detector.messages.detection_array import Labelled
 
 
@@ -46,9 +47,9 @@ def evaluate(
     stages: Stages,
 ) -> None:
     """Score the pipeline on a labelled data set or a bag. Without truth, sum the flight up."""
-    from uav_detector.data.sources import is_dataset, read_dataset
-    from uav_detector.data.truth import by_stamp
-    from uav_detector.engines.loading import load_classifier
+    from uav_detector.io.bags.truth import by_stamp
+    from uav_detector.io.sources import is_dataset, read_dataset
+    from uav_detector.recognition.loading import load_classifier
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{output} is no name for a report; end it in .html")
@@ -96,7 +97,7 @@ class _Job:
         return scores
 
     def _truths(self, bag: Bag | None) -> Truths | None:
-        from uav_detector.data.truth import Truths
+        from uav_detector.io.bags.truth import Truths
 
         return Truths(self.source.name, self.labels.items()) if self.labels else Truths.of(bag)
 
@@ -108,9 +109,9 @@ class _Job:
         return {"truth": {"labelled": len(self.labels), "matched": truths.taken}}
 
     def fresh(self) -> Run:
-        from uav_detector.data.sources import is_dataset
-        from uav_detector.engines.loading import chosen_gallery
         from uav_detector.evaluation.assessment import Run
+        from uav_detector.io.sources import is_dataset
+        from uav_detector.recognition.loading import chosen_gallery
 
         model = self.stages.running
         files = (model_path(model.model), chosen_gallery(self.stages.classifier, model))
@@ -121,8 +122,8 @@ class _Job:
         )
 
     def _stills(self) -> tuple[Assessment, dict[str, Any]]:
-        from uav_detector.data.sources import read_dataset
         from uav_detector.evaluation.steps import still_steps
+        from uav_detector.io.sources import read_dataset
 
         dataset = read_dataset(self.source, "val")
         if not any(len(frame.boxes) for frame in dataset):
@@ -133,9 +134,9 @@ class _Job:
         return scores, scores.figures()
 
     def _footage(self) -> tuple[Assessment, dict[str, Any]]:
-        from uav_detector.data.playing import Player
-        from uav_detector.data.sources import open_source
         from uav_detector.evaluation.steps import fresh_steps
+        from uav_detector.io.playing import Player
+        from uav_detector.io.sources import open_source
 
         footage = open_source(self.source, self.topic, self.inputs)
         if not footage.rate:
@@ -150,11 +151,11 @@ class _Job:
         return scores, figures
 
     def recorded(self) -> Run:
-        from uav_detector.data.bag_frames import recorded_configuration
-        from uav_detector.data.bag_reader import Bag
         from uav_detector.evaluation.assessment import Run
         from uav_detector.evaluation.steps import recorded_drops, recorded_steps
-        from uav_detector.perception.gallery import Gallery
+        from uav_detector.io.bags.frames import recorded_configuration
+        from uav_detector.io.bags.reader import Bag
+        from uav_detector.recognition.gallery import Gallery
 
         bag = Bag(self.source)
         flown, truths = recorded_configuration(bag), self._truths(bag)

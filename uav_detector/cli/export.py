@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.options import EXISTING, FILE
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 
 @click.command()

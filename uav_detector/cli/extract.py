@@ -8,7 +8,7 @@ import click
 
 from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report, topic_option
 from uav_detector.cli.stages import Stages, with_stages
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 
 @click.command()
@@ -38,11 +38,11 @@ def extract(
 
     One flight goes to `train`. Of several, the last and every fifth before it go to `val`.
     """
-    from uav_detector.data.frame_names import flight_name, picture_name
-    from uav_detector.data.playing import Player
-    from uav_detector.data.pre_labels import PreLabels
-    from uav_detector.data.selection import OTHER, Selection
-    from uav_detector.data.sources import open_source
+    from uav_detector.io.exports.pre_labels import PreLabels
+    from uav_detector.io.exports.selection import OTHER, Selection
+    from uav_detector.io.media.frame_names import flight_name, picture_name
+    from uav_detector.io.playing import Player
+    from uav_detector.io.sources import open_source
 
     flights = {flight_name(source): source for source in sources}
     if len(flights) < len(sources):

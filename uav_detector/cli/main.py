@@ -21,7 +21,7 @@ from uav_detector.cli import (
     simulate,
     train,
 )
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 _REMEDIES = {
     "torch": "install this package with its [train] extra",

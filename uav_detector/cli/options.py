@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from uav_detector.settings import Settings
+from uav_detector.core.settings import Settings
 
 if TYPE_CHECKING:
     Command = Callable[..., Any]

@@ -10,19 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from uav_detector.alerting.settings import WatchSettings
 from uav_detector.cli.options import settings_options, topic_option, typed
-from uav_detector.perception.settings import (
-    ClassifierSettings,
-    DetectorSettings,
-    GroundSettings,
-    ModelSettings,
-    NmsSettings,
-    WatchSettings,
-)
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.geolocation.settings import GroundSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 if TYPE_CHECKING:
     from uav_detector.cli.options import Command
-    from uav_detector.perception.pipeline import Pipeline
+    from uav_detector.pipeline import Pipeline
 
 _POSITION_INPUTS = ("camera_info", "pose", "gimbal", "fix")
 
@@ -41,18 +38,18 @@ class Stages:
     @cached_property
     def running(self) -> ModelSettings:
         """The model that runs, which the gallery may decide."""
-        from uav_detector.engines.loading import model_for
+        from uav_detector.recognition.loading import model_for
 
         return model_for(self.classifier, self.model)
 
     @contextmanager
     def load(self, flown: Mapping[str, Any] | None = None) -> Iterator[Pipeline]:
         """Yield the stages. The parameters that a bag was `flown` with say how its camera sat."""
+        from uav_detector.alerting.watch import Watch
+        from uav_detector.detection.detector import Detector
         from uav_detector.engines.choice import open_engine
-        from uav_detector.engines.loading import load_classifier
-        from uav_detector.perception.detector import Detector
-        from uav_detector.perception.pipeline import Pipeline
-        from uav_detector.perception.watch import Watch
+        from uav_detector.pipeline import Pipeline
+        from uav_detector.recognition.loading import load_classifier
 
         mounting = {k: v for k, v in (flown or {}).items() if k in vars(self.ground)}
         ground = GroundSettings(**{**mounting, **typed(self.ground)})

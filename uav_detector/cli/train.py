@@ -35,7 +35,7 @@ def train(
     A data set is a VisDrone folder, a COCO JSON file or a YOLO YAML file. With --teacher it may
     also be a video, a bag or a folder of pictures.
     """
-    from uav_detector.data.labelled import labels_in, resolve_labels
+    from uav_detector.core.labelled import labels_in, resolve_labels
     from uav_detector.training.checkpoint import stored_settings
     from uav_detector.training.machine import open_machine
     from uav_detector.training.mix import read_sets

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 
-from uav_detector.storage import replacing, user_folder
+from uav_detector.core.storage import replacing, user_folder
 
 _DIGEST_BYTES = 32
 

@@ -9,13 +9,13 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from uav_detector.core import frames
+from uav_detector.core.errors import UserError
+from uav_detector.detection.engine import GIVEN_BOXES
 from uav_detector.engines.int8 import integer_tensors
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile, write_model
 from uav_detector.engines.onnx_engine import OnnxEngine, open_session
 from uav_detector.engines.reference import reference_outputs
-from uav_detector.errors import UserError
-from uav_detector.perception import frames
-from uav_detector.perception.engine import GIVEN_BOXES
 
 _LEVEL = 0.75  # this share of the pictures stays within a range; a rare peak is better cut off
 

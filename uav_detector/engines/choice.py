@@ -5,11 +5,11 @@ from __future__ import annotations
 import logging
 from importlib.util import find_spec
 
+from uav_detector.core.errors import EngineError
+from uav_detector.core.shipped import model_path
+from uav_detector.detection.engine import Engine
 from uav_detector.engines.model_file import read_model
-from uav_detector.errors import EngineError
-from uav_detector.perception.engine import Engine
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.shipped import model_path
+from uav_detector.engines.settings import ModelSettings
 
 _log = logging.getLogger(__name__)
 

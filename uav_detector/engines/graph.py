@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from uav_detector.detection.engine import SPARE_ROWS
 from uav_detector.engines.model_file import IMAGE
-from uav_detector.perception.engine import SPARE_ROWS
 
 FLOOR = "floor"  # the input that `with_floor` adds
 

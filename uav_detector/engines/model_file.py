@@ -14,11 +14,11 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from uav_detector import limits
+from uav_detector.core import limits
+from uav_detector.core.errors import UserError
+from uav_detector.core.storage import read_bounded, replacing
+from uav_detector.detection.engine import ModelInfo, Outputs
 from uav_detector.engines.half_weights import narrow, widen
-from uav_detector.errors import UserError
-from uav_detector.perception.engine import ModelInfo, Outputs
-from uav_detector.storage import read_bounded, replacing
 
 FORMAT_VERSION = 1
 IMAGE, BOXES = "image", "boxes"  # the graph's inputs

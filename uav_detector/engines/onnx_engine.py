@@ -10,11 +10,11 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from uav_detector.core.errors import EngineError
+from uav_detector.detection.engine import Outputs
 from uav_detector.engines.graph import FLOOR, with_floor
 from uav_detector.engines.int8 import with_int8_trunk
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
-from uav_detector.errors import EngineError
-from uav_detector.perception.engine import Outputs
 
 
 def open_session(model: onnx.ModelProto) -> Any:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from uav_detector.core import boxes, frames
+from uav_detector.core.errors import EngineError
+from uav_detector.core.shipped import shipped_file
+from uav_detector.detection.decoding import decode_boxes, scores_of
+from uav_detector.detection.engine import GIVEN_BOXES, Engine, Outputs
 from uav_detector.engines.model_file import ModelFile
-from uav_detector.errors import EngineError
-from uav_detector.perception import boxes, frames
-from uav_detector.perception.detector import decode_boxes, scores_of
-from uav_detector.perception.engine import GIVEN_BOXES, Engine, Outputs
-from uav_detector.shipped import shipped_file
 
 _SMALLEST_INPUT = (512, 320)  # twice the picture; in less, its objects would sense the far edges
 _ROWS = 16

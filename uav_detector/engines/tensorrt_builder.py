@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
+from uav_detector.core.errors import EngineError
 from uav_detector.engines.graph import runs_in_half, with_half_trunk, with_input_size
-from uav_detector.errors import EngineError
 
 _WORKSPACE_BYTES = 1 << 30  # the Xavier NX's 8 GB are shared with everything else
 

@@ -12,13 +12,13 @@ import numpy as np
 import pycuda.driver as cuda
 import tensorrt as trt
 
+from uav_detector.core.errors import EngineError
+from uav_detector.core.storage import locked
+from uav_detector.detection.engine import Outputs
 from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.engines.reference import verify
 from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder, use_timings
-from uav_detector.errors import EngineError
-from uav_detector.perception.engine import Outputs
-from uav_detector.storage import locked
 
 _OLDEST = (8, 5)
 # `trt.nptype` raises on TensorRT 8.5 with NumPy 1.24.

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_detector.drawing.close_up import close_up
+from uav_detector.alerting.settings import WatchSettings
+from uav_detector.core import boxes
+from uav_detector.core.clock import SECOND, Timeline
+from uav_detector.core.labels import class_of, subclass_of
+from uav_detector.core.pairing import pair
+from uav_detector.core.settings import listed
 from uav_detector.evaluation.detection import detection_scores, operating_point
 from uav_detector.evaluation.flight import FlightScore
 from uav_detector.evaluation.open_set import open_set_scores
 from uav_detector.evaluation.scored import ScoredFrame, scored_frame
 from uav_detector.evaluation.steps import MOST_CLOSE_UPS, Step
-from uav_detector.perception import boxes
-from uav_detector.perception.labels import class_of, subclass_of
-from uav_detector.perception.pairing import pair
-from uav_detector.perception.settings import WatchSettings, listed
-from uav_detector.perception.timeline import SECOND, Timeline
+from uav_detector.visualization.close_up import close_up
 
 MOST_SCORED = 600  # frames of footage, evenly spread, that go into average precision
 _WORST, _MOMENT = 12, 2 * SECOND

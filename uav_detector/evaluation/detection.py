@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
+from uav_detector.core.labels import class_of
+from uav_detector.core.pairing import pair
 from uav_detector.evaluation.scored import ScoredFrame
-from uav_detector.perception.labels import class_of
-from uav_detector.perception.pairing import pair
 
 # By sqrt(w * h) in the camera's pixels.
 SIZES = {

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.sparse import coo_matrix, hstack, identity
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from uav_detector.core import boxes
+from uav_detector.core.pairing import pair
 from uav_detector.messages.detection_array import Labelled
-from uav_detector.perception import boxes
-from uav_detector.perception.pairing import pair
 
 _SIZE = 20.0  # pixels from which an object should alert
 _DEADLINE = 2.0  # seconds from then

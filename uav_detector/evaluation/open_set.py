@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from uav_detector.core import boxes
+from uav_detector.core.labels import UNKNOWN, class_of, is_unknown, subclass_of
+from uav_detector.core.pairing import pair
 from uav_detector.evaluation.detection import SIZES, average_precision
 from uav_detector.evaluation.scored import ScoredFrame
-from uav_detector.perception import boxes
-from uav_detector.perception.labels import UNKNOWN, class_of, is_unknown, subclass_of
-from uav_detector.perception.pairing import pair
 
 _HEADLINE = "20_px_and_more"
 _SMALL = "too small to judge"

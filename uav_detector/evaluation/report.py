@@ -14,11 +14,11 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from uav_detector.core.labels import class_of
+from uav_detector.core.storage import replacing
 from uav_detector.evaluation.assessment import Run
 from uav_detector.evaluation.detection import precision_curves
 from uav_detector.evaluation.open_set import confusion
-from uav_detector.perception.labels import class_of
-from uav_detector.storage import replacing
 
 _VERDICT_COLOURS = {"right": "#1a7f37", "false": "#cf222e", "repeated": "#bf8700", "": "#0969da"}
 _MOST_POINTS = 2000

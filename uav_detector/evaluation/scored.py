@@ -8,9 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.perception import boxes
-from uav_detector.perception.detections import Detections
+from uav_detector.core import boxes
+from uav_detector.core.detections import Detections
+from uav_detector.core.labelled import LabelledFrame
 
 
 class ScoredFrame(NamedTuple):

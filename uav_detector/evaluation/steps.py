@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.data.bag_reader import Bag
-from uav_detector.data.frame import Frame
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.data.truth import Truths
-from uav_detector.drawing.close_up import close_up
-from uav_detector.errors import UserError
+from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.errors import UserError
+from uav_detector.core.frame import Frame
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.labels import is_unknown
+from uav_detector.io.bags.reader import Bag
+from uav_detector.io.bags.truth import Truths
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE
-from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.labels import is_unknown
-from uav_detector.perception.pipeline import Pipeline
+from uav_detector.pipeline import Pipeline
+from uav_detector.visualization.close_up import close_up
 
 MOST_CLOSE_UPS = 200
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from uav_detector.alerting.store import Alert
 from uav_detector.messages.common import Types, header
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import jpeg_message
 from uav_detector.messages.navigation import INPUTS
-from uav_detector.perception.alerts import Alert
 
 _APPROXIMATED = 1  # NavSatFix's COVARIANCE_TYPE_APPROXIMATED
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_detector.errors import BadFrameError
-from uav_detector.perception.patches import Patch
-from uav_detector.perception.views import MOST_A_FRAME
+from uav_detector.alerting.views import MOST_A_FRAME
+from uav_detector.core.errors import BadFrameError
+from uav_detector.recognition.patches import Patch
 
 _FAULTS = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uav_detector.core import boxes
+from uav_detector.core.detections import Detections
 from uav_detector.messages.common import Types, pose
-from uav_detector.perception import boxes
-from uav_detector.perception.detections import Detections
 
 DETECTION_ARRAY = "vision_msgs/msg/Detection2DArray"
 

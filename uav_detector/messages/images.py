@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from uav_detector import limits
-from uav_detector.errors import BadFrameError
+from uav_detector.core import limits
+from uav_detector.core.errors import BadFrameError
 from uav_detector.messages.common import Types
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Mapping
 from itertools import takewhile
 
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 from uav_detector.messages import topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
 from uav_detector.messages.navigation import INPUTS

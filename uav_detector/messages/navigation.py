@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from uav_detector.geolocation.camera_model import Lens
+from uav_detector.geolocation.pose_buffer import HEADING_FRAME, WORLD_FRAME, Navigator, Reading
 from uav_detector.messages.common import stamp_of
-from uav_detector.perception.lens import Lens
-from uav_detector.perception.navigation import HEADING_FRAME, WORLD_FRAME, Navigator, Reading
 
 INPUTS = {
     "camera_info": "sensor_msgs/msg/CameraInfo",

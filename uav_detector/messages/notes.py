@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from uav_detector.errors import BadFrameError
+from uav_detector.core.errors import BadFrameError
 from uav_detector.messages.common import Types
 
 NOTE = "std_msgs/msg/String"

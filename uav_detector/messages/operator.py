@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_detector.errors import BadFrameError
+from uav_detector.alerting.store import Alert
+from uav_detector.alerting.watch import Scene
+from uav_detector.core.errors import BadFrameError
 from uav_detector.messages.topics import NAMESPACE
-from uav_detector.perception.alerts import Alert
-from uav_detector.perception.watch import Scene
 
 SHOWN = 20  # alerts on the board
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.errors import BadFrameError
+from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.errors import BadFrameError
+from uav_detector.detection.motion import HISTORY
 from uav_detector.messages.common import Types
-from uav_detector.perception.detections import Detections, FrameFacts
-from uav_detector.perception.motion import HISTORY
 
 TABLE = "sensor_msgs/msg/PointCloud2"
 _DATATYPES = {"|u1": 2, "<i4": 5, "<u4": 6, "<f4": 7, "<f8": 8}  # PointField's constants

@@ -13,13 +13,13 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from uav_detector.detection.decoding import LOG_SIZE_LIMIT
+from uav_detector.detection.engine import GIVEN_BOXES, ModelInfo, Outputs
 from uav_detector.engines.calibrating import write_calibrated
 from uav_detector.engines.half_weights import round_weights
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.networks.network import Network
-from uav_detector.perception.detector import LOG_SIZE_LIMIT
-from uav_detector.perception.engine import GIVEN_BOXES, ModelInfo, Outputs
-from uav_detector.perception.prototypes import condense
+from uav_detector.recognition.prototypes import condense
 
 CANDIDATES = 3000  # five each for 600 objects; TensorRT's TopK stops at 3,840
 _COHORT_SIZE = 384

@@ -7,9 +7,9 @@ from collections import Counter
 import torch
 from torch import Tensor, nn
 
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.networks.embedder import Embedder, EmbeddingMaps
-from uav_detector.perception.engine import ModelInfo
 
 _OBJECT_PRIOR = -5.0  # logit; nearly every cell is background
 

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor
 
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 from uav_detector.networks.convnext import ConvNext
 from uav_detector.networks.network import Network
 

@@ -8,9 +8,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from uav_detector.core.errors import UserError
 from uav_detector.engines.graph import constants
 from uav_detector.engines.model_file import ModelFile
-from uav_detector.errors import UserError
 from uav_detector.networks.architectures import ARCHITECTURES
 from uav_detector.networks.blocks import ConvBlock
 from uav_detector.networks.network import Network

@@ -11,20 +11,20 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from uav_detector.drawing.close_up import close_up
-from uav_detector.drawing.operator_view import WIDTH
+from uav_detector.core import boxes, frames
+from uav_detector.core.detections import FrameFacts
 from uav_detector.messages import stream, topics
 from uav_detector.messages.crops import Crop, Request
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_compressed_image, to_image
 from uav_detector.messages.notes import NOTE, from_note, to_note
 from uav_detector.messages.operator import frame_key
-from uav_detector.perception import boxes, frames
-from uav_detector.perception.detections import FrameFacts
-from uav_detector.perception.patches import cut_patches
-from uav_detector.perception.settings import RecordingSettings
+from uav_detector.recognition.patches import cut_patches
 from uav_detector.ros.runner import CROP_QOS, RESULT_QOS, STAGE_QOS, StageNode
+from uav_detector.ros.settings import RecordingSettings
 from uav_detector.ros.types import TYPES
 from uav_detector.ros.worker import NewestWorker
+from uav_detector.visualization.close_up import close_up
+from uav_detector.visualization.operator_view import WIDTH
 
 _HELD_BYTES, _FEWEST_HELD, _MOST_HELD = 60 * 10**6, 3, 10
 _PREVIEW_WH = (WIDTH, WIDTH * 3 // 4)  # at most

@@ -12,7 +12,7 @@ from rclpy.executors import SingleThreadedExecutor
 from uav_detector.messages import topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
 from uav_detector.ros.camera import CameraInput
-from uav_detector.ros.launching import flight_environment
+from uav_detector.ros.launch.planning import flight_environment
 from uav_detector.ros.types import TYPES
 
 _DISCOVERY, _LISTENING = 5.0, 2.0  # seconds until the first frame, and after it

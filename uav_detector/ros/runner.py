@@ -21,16 +21,16 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from uav_detector.errors import BadFrameError, UserError
+from uav_detector.core.errors import BadFrameError, UserError
+from uav_detector.core.settings import Settings
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.notes import NOTE, to_note
-from uav_detector.perception.settings import PARAMETER_GROUPS
 from uav_detector.ros.health import ERROR, OK, SILENCE, WARN, Health, Meter
-from uav_detector.ros.launching import CANNOT_START, FAILED, node_environment
+from uav_detector.ros.launch.planning import CANNOT_START, FAILED, node_environment
+from uav_detector.ros.settings import PARAMETER_GROUPS
 from uav_detector.ros.shared_memory import remove_orphans
 from uav_detector.ros.types import TYPES
-from uav_detector.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 

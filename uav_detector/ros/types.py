@@ -7,7 +7,7 @@ from array import array
 from importlib import import_module
 from typing import Any
 
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 
 class RosTypes:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.data.bag_writer import BagWriter
-from uav_detector.data.truth import TRUTH_TOPIC
+from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.io.bags.truth import TRUTH_TOPIC
+from uav_detector.io.bags.writer import BagWriter
 from uav_detector.messages import common
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import to_compressed_image
 from uav_detector.messages.navigation import INPUTS
-from uav_detector.perception.ground import displaced
 from uav_detector.simulation.camera import Camera
 from uav_detector.simulation.flight import PoseNoise
 from uav_detector.simulation.render import View

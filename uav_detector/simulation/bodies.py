@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Tuple
 
-from uav_detector.perception.labels import subclass_of
+from uav_detector.core.labels import subclass_of
 
 Colour = Tuple[int, int, int]  # BGR
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_detector.perception.lens import OPTICAL_IN_LINK
+from uav_detector.geolocation.camera_model import OPTICAL_IN_LINK
 
 FIELD_OF_VIEW = math.radians(70)  # horizontal
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_detector.data.labelled import LabelledFrame, from_visibility
+from uav_detector.core.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
 from uav_detector.simulation.bodies import BASIC, FLEET, STRANGERS, TRAINED
 from uav_detector.simulation.camera import Camera, attitude

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from uav_detector.perception import boxes
+from uav_detector.core import boxes
 from uav_detector.simulation.bodies import Part, look_of
 from uav_detector.simulation.camera import Camera
 from uav_detector.simulation.ground import RESOLUTION

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from uav_detector.settings import Settings, setting
+from uav_detector.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

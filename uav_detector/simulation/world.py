@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.perception.labels import class_of
+from uav_detector.core.labels import class_of
 from uav_detector.simulation.bodies import AIRCRAFT
 from uav_detector.simulation.ground import BAY_ROWS, BAYS, BLOCK, KERB, VERGE, Ground
 

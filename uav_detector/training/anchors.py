@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from uav_detector.data.labelled import LabelledFrame
-from uav_detector.errors import UserError
+from uav_detector.core import frames
+from uav_detector.core.errors import UserError
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.labels import class_of
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.networks.architectures import ARCHITECTURES
-from uav_detector.perception import frames
-from uav_detector.perception.engine import ModelInfo
-from uav_detector.perception.labels import class_of
 from uav_detector.training.settings import TrainingSettings
 
 _FRAMES_MEASURED = 200

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uav_detector.core import boxes
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.networks.architectures import ARCHITECTURES
-from uav_detector.perception import boxes
-from uav_detector.perception.engine import ModelInfo
 from uav_detector.training.augmentation import covered
 from uav_detector.training.settings import TrainingSettings
 

@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from uav_detector.perception import boxes, frames
+from uav_detector.core import boxes, frames
 
 _SPARED = 4  # pixels of its own ground that an object keeps, and that a foreign one takes away
 _NOISE_BLOCK = 3  # pixels a side; the paper allows a block ten in all

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uav_detector.perception import boxes
-from uav_detector.perception.engine import ModelInfo
-from uav_detector.perception.labels import class_of
+from uav_detector.core import boxes
+from uav_detector.core.labels import class_of
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.training.assignment import assign, background_mask
 from uav_detector.training.crops import Crop
 from uav_detector.training.settings import TrainingSettings

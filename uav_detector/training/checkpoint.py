@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from uav_detector.core.storage import read_archive, write_archive
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.engines.model_file import parse_info
 from uav_detector.networks.network import Network
-from uav_detector.perception.engine import ModelInfo
-from uav_detector.storage import read_archive, write_archive
 
 FILE_NAME = "checkpoint.npz"
 FORMAT_VERSION = 4

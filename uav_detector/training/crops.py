@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame, labels_in
-from uav_detector.perception import boxes, frames
+from uav_detector.core import boxes, frames
+from uav_detector.core.labelled import LabelledFrame, labels_in
 from uav_detector.training import augmentation
 from uav_detector.training.mix import TrainingSet
 from uav_detector.training.settings import TrainingSettings

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from uav_detector.perception.detector import LOG_SIZE_LIMIT
-from uav_detector.perception.engine import ModelInfo
+from uav_detector.detection.decoding import LOG_SIZE_LIMIT
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.training.batch import Batch
 from uav_detector.training.settings import TrainingSettings
 

@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 from torch.utils.data import DataLoader, Dataset
 
-from uav_detector.errors import UserError
-from uav_detector.perception.engine import ModelInfo
+from uav_detector.core.errors import UserError
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.training.batch import Batch, class_numbers, collate
 from uav_detector.training.crops import CropSampler
 from uav_detector.training.machine import Machine

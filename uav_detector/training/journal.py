@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from uav_detector.data.pictures import write_picture
-from uav_detector.drawing.annotate import annotate
-from uav_detector.storage import replacing
+from uav_detector.core.storage import replacing
+from uav_detector.io.media.pictures import write_picture
 from uav_detector.training.crops import Crop
+from uav_detector.visualization.annotate import annotate
 
 _INTERVAL = 20  # steps that a line of the log averages
 _COLUMNS, _TILE = 4, 320

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from uav_detector.data.labelled import LabelledFrame, labels_in
-from uav_detector.data.sources import is_dataset, read_dataset
-from uav_detector.data.unlabelled import unlabelled_frames
-from uav_detector.errors import UserError
-from uav_detector.perception.labels import class_of
-from uav_detector.perception.settings import listed
-from uav_detector.settings import Settings, from_mapping, setting
-from uav_detector.storage import read_yaml
+from uav_detector.core.errors import UserError
+from uav_detector.core.labelled import LabelledFrame, labels_in
+from uav_detector.core.labels import class_of
+from uav_detector.core.settings import Settings, from_mapping, listed, setting
+from uav_detector.core.storage import read_yaml
+from uav_detector.io.sources import is_dataset, read_dataset
+from uav_detector.training.unlabelled import unlabelled_frames
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 from uav_detector.networks.blocks import ConvBlock, CrossStage, hooked
 from uav_detector.networks.convnext import Block, ChannelNorm, ConvNext, Stage
 from uav_detector.networks.network import Network

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from uav_detector.settings import from_mapping
-from uav_detector.shipped import named_file
-from uav_detector.storage import read_yaml
+from uav_detector.core.settings import from_mapping
+from uav_detector.core.shipped import named_file
+from uav_detector.core.storage import read_yaml
 from uav_detector.training.settings import TrainingSettings
 
 

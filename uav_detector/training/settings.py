@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from uav_detector.errors import UserError
-from uav_detector.perception.boxes import WASSERSTEIN_WEIGHT
-from uav_detector.settings import Settings, setting
+from uav_detector.core.boxes import WASSERSTEIN_WEIGHT
+from uav_detector.core.errors import UserError
+from uav_detector.core.settings import Settings, setting
 
 _ARCHITECTURES = (
     "adcsp-nano", "adcspdarknet53", "dcspdarknet53", "mmpw-nano", "mmpw-nano-local", "mmpw-net",

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import torch
 
+from uav_detector.detection.engine import ModelInfo
 from uav_detector.engines.model_file import ModelFile
 from uav_detector.networks.network import Network
 from uav_detector.networks.pretrained import load_pretrained
 from uav_detector.networks.restore import restore, with_classes
-from uav_detector.perception.engine import ModelInfo
-from uav_detector.training.cohort import sample_cohort
+from uav_detector.training.background import sample_cohort
 from uav_detector.training.feed import Feed
 from uav_detector.training.objective import Objective
 from uav_detector.training.pruning import check_prunable, prune

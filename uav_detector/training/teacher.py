@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.data.labelled import LabelledFrame
+from uav_detector.core import boxes
+from uav_detector.core.labelled import LabelledFrame
+from uav_detector.core.labels import class_of
+from uav_detector.core.storage import locked, read_archive, write_archive
+from uav_detector.detection.detector import Detector
+from uav_detector.detection.nms import suppress
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
-from uav_detector.engines.loading import shipped_for
-from uav_detector.perception import boxes
-from uav_detector.perception.classifier import Classifier
-from uav_detector.perception.detector import Detector
-from uav_detector.perception.gallery import Gallery
-from uav_detector.perception.labels import class_of
-from uav_detector.perception.nms import suppress
-from uav_detector.perception.settings import DetectorSettings, ModelSettings, NmsSettings
-from uav_detector.storage import locked, read_archive, write_archive
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.classifier import Classifier
+from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.loading import shipped_for
 from uav_detector.training.mix import TrainingSet
 
 # A find between these scores is neither object nor background. The upper one is high because a

@@ -15,18 +15,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from uav_detector.data.labelled import LabelledFrame, is_held_out, labels_in
+from uav_detector.core import frames
+from uav_detector.core.errors import UserError
+from uav_detector.core.labelled import LabelledFrame, is_held_out, labels_in
+from uav_detector.core.shipped import model_path
+from uav_detector.core.storage import remove_scratch
 from uav_detector.engines.model_file import read_model
-from uav_detector.errors import UserError
 from uav_detector.networks.network import Network
-from uav_detector.perception import frames
-from uav_detector.shipped import model_path
 from uav_detector.simulation.flight import training_stills
-from uav_detector.storage import remove_scratch
 from uav_detector.training.anchors import describe
+from uav_detector.training.background import sample_cohort
 from uav_detector.training.batch import Batch
 from uav_detector.training.checkpoint import FILE_NAME, Checkpoint
-from uav_detector.training.cohort import sample_cohort
 from uav_detector.training.crops import CropSampler
 from uav_detector.training.feed import Feed
 from uav_detector.training.journal import Journal

@@ -8,12 +8,10 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.options import camera_option, json_option, report, settings_options
-from uav_detector.perception.settings import (
-    ClassifierSettings,
-    DetectorSettings,
-    ModelSettings,
-    RecordingSettings,
-)
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.ros.settings import RecordingSettings
 
 
 @click.command()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from uav_detector.errors import UserError
+from uav_detector.core.errors import UserError
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
 

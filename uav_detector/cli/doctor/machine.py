@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from uav_detector.cli.doctor.finding import FAULT, OK, WARNING, Finding
-from uav_detector.perception.settings import RecordingSettings
-from uav_detector.ros.launching import flight_environment
+from uav_detector.ros.launch.planning import flight_environment
+from uav_detector.ros.settings import RecordingSettings
 
 _BUFFER = 64 * 2**20  # what each DDS profile asks for
 _SEGMENTS = 4  # of that size: the camera's driver, the recorder, the nodes together, and a spare

@@ -9,8 +9,10 @@ from contextlib import closing
 from importlib import import_module
 
 from uav_detector.cli.doctor.finding import FAULT, OK, WARNING, Finding
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import ClassifierSettings, DetectorSettings, ModelSettings
+from uav_detector.core.errors import UserError
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 _OLDEST = {"numpy": (1, 21), "cv2": (4, 5), "scipy": (1, 6), "onnx": (1, 13)}
 _SLOWEST = 4  # frames a second; below this, alerts come later than `alert_seconds`
@@ -42,8 +44,8 @@ class Camera:
 
     def check(self) -> Finding:
         """Check that frames come, and can be decoded."""
+        from uav_detector.core.frames import size_of
         from uav_detector.messages.images import decode_image
-        from uav_detector.perception.frames import size_of
         from uav_detector.ros.probe import listen
 
         if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", self._topic, re.ASCII):
@@ -67,12 +69,12 @@ def engine(
     size_wh: tuple[int, int],
 ) -> Finding:
     """Check that the engine is built, and agrees with its model."""
+    from uav_detector.core.frames import input_size_for
+    from uav_detector.core.shipped import model_path
     from uav_detector.engines.choice import open_engine
-    from uav_detector.engines.loading import model_for
     from uav_detector.engines.model_file import read_model
     from uav_detector.engines.reference import verify
-    from uav_detector.perception.frames import input_size_for
-    from uav_detector.shipped import model_path
+    from uav_detector.recognition.loading import model_for
 
     model = model_for(classifier, model)
     with closing(open_engine(model)) as opened:
@@ -93,9 +95,9 @@ def engine(
 
 def gallery(settings: ClassifierSettings, model: ModelSettings) -> Finding:
     """Check the gallery that a flight would use."""
-    from uav_detector.engines.loading import flight_galleries, model_for, model_info
-    from uav_detector.perception.calibration import FIXED
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.recognition.calibration import FIXED
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import flight_galleries, model_for, model_info
 
     path = flight_galleries(settings, model)[0]
     stored = Gallery.load(path)

@@ -9,7 +9,8 @@ import click
 from uav_detector.cli.gallery.editing import edit, output_option
 from uav_detector.cli.gallery.source import ExampleSource, with_examples
 from uav_detector.cli.options import settings_options
-from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 
 @click.command()
@@ -21,8 +22,8 @@ def add(
     source: ExampleSource, existing: ClassifierSettings, output: Path | None, model: ModelSettings
 ) -> None:
     """Add examples from any SOURCE that build takes, and set the thresholds again."""
-    from uav_detector.engines.loading import carry_over, model_for, model_info
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import carry_over, model_for, model_info
 
     model = model_for(existing, model)
 

@@ -10,8 +10,8 @@ import click
 from uav_detector.cli.gallery.editing import save
 from uav_detector.cli.gallery.source import ExampleSource, with_examples
 from uav_detector.cli.options import FILE, settings_options
-from uav_detector.perception.settings import ModelSettings
-from uav_detector.settings import Settings, setting
+from uav_detector.core.settings import Settings, setting
+from uav_detector.engines.settings import ModelSettings
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ def build(
     SOURCE is a labelled data set, a bag with truth, folders of pictures (vehicle/white-van/*.jpg),
     or footage with --label and either --track, or --frame and --box.
     """
-    from uav_detector.engines.loading import model_info
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import model_info
 
     save(
         Gallery.calibrated(source.enrol(model), model_info(model), thresholds.false_unknown_rate),

@@ -9,7 +9,8 @@ import click
 from uav_detector.cli.gallery.editing import edit, output_option
 from uav_detector.cli.gallery.source import ExampleSource
 from uav_detector.cli.options import EXISTING, settings_options
-from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 
 @click.command()
@@ -28,8 +29,8 @@ def carry(
     model: ModelSettings,
 ) -> None:
     """Carry a gallery over to another model, and set the thresholds again."""
-    from uav_detector.engines.loading import carry_over, model_info
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import carry_over, model_info
 
     def carried(gallery: Gallery, path: Path) -> Gallery:
         info = model_info(model)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_detector.cli.options import FILE
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+from uav_detector.core.errors import UserError
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 if TYPE_CHECKING:
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.recognition.gallery import Gallery
 
 output_option = click.option("-o", "--output", type=FILE, help="Write here, not over --gallery.")
 
@@ -25,9 +26,9 @@ def edit(
     change: Callable[[Gallery, Path], Gallery],
 ) -> None:
     """Write the changed gallery. Commands that edit one file take turns, so none is lost."""
-    from uav_detector.engines.loading import chosen_gallery
-    from uav_detector.perception.gallery import Gallery
-    from uav_detector.storage import locked
+    from uav_detector.core.storage import locked
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import chosen_gallery
 
     if not (given.gallery or output):
         raise UserError(

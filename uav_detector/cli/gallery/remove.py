@@ -9,8 +9,9 @@ import click
 
 from uav_detector.cli.gallery.editing import edit, output_option
 from uav_detector.cli.options import settings_options
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import ClassifierSettings, ModelSettings
+from uav_detector.core.errors import UserError
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 
 @click.command()
@@ -27,9 +28,9 @@ def remove(
     """Forget sub-classes, and set the thresholds again."""
     import numpy as np
 
-    from uav_detector.data.labelled import resolve_labels
-    from uav_detector.engines.loading import carry_over, model_for, model_info
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.core.labelled import resolve_labels
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.recognition.loading import carry_over, model_for, model_info
 
     model = model_for(existing, model)
 

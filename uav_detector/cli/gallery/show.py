@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.options import FILE, json_option, report, settings_options
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import ClassifierSettings
-from uav_detector.shipped import gallery_path
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import gallery_path
+from uav_detector.recognition.settings import ClassifierSettings
 
 
 @click.command()
@@ -19,10 +19,10 @@ from uav_detector.shipped import gallery_path
 @json_option
 def show(existing: ClassifierSettings, output: Path | None, as_json: bool) -> None:
     """List a gallery's sub-classes, and name those that are too alike or have too few examples."""
-    from uav_detector.data.pictures import SUFFIXES, write_picture
-    from uav_detector.drawing.contact_sheet import contact_sheet
-    from uav_detector.perception import review
-    from uav_detector.perception.gallery import Gallery
+    from uav_detector.io.media.pictures import SUFFIXES, write_picture
+    from uav_detector.recognition import review
+    from uav_detector.recognition.gallery import Gallery
+    from uav_detector.visualization.contact_sheet import contact_sheet
 
     if output and output.suffix.lower() not in SUFFIXES:
         raise UserError(f"{output} is no name for a picture; end it in .png or .jpg")

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from uav_detector.cli.options import EXISTING, progress, settings_options, topic_option
-from uav_detector.errors import UserError
-from uav_detector.perception.settings import DetectorSettings, ModelSettings
+from uav_detector.core.errors import UserError
+from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines.settings import ModelSettings
 
 if TYPE_CHECKING:
     from uav_detector.cli.options import Command
-    from uav_detector.data.enrolment import Enroller
-    from uav_detector.data.labelled import LabelledFrame
-    from uav_detector.perception.examples import Examples
+    from uav_detector.core.labelled import LabelledFrame
+    from uav_detector.recognition.enrolment import Enroller
+    from uav_detector.recognition.examples import Examples
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,10 @@ class ExampleSource:
         """Read the source and embed its objects."""
         import numpy as np
 
-        from uav_detector.data.enrolment import Enroller
-        from uav_detector.data.labelled import resolve_labels
-        from uav_detector.data.track_views import most_varied
+        from uav_detector.core.labelled import resolve_labels
         from uav_detector.engines.choice import open_engine
+        from uav_detector.io.examples.tracks import most_varied
+        from uav_detector.recognition.enrolment import Enroller
 
         with closing(open_engine(model)) as engine:
             enroller = Enroller(engine, self.detector)
@@ -60,10 +61,11 @@ class ExampleSource:
         return replace(examples, jpegs=np.full(len(examples), b"", object))
 
     def _open(self, enroller: Enroller) -> Callable[[], Iterable[LabelledFrame]]:
-        from uav_detector.data import example_pictures, sources
-        from uav_detector.data.pictures import SUFFIXES
-        from uav_detector.data.track_views import TrackViews
-        from uav_detector.perception.boxes import parse_box
+        from uav_detector.core.boxes import parse_box
+        from uav_detector.io import sources
+        from uav_detector.io.examples import pictures as example_pictures
+        from uav_detector.io.examples.tracks import TrackViews
+        from uav_detector.io.media.pictures import SUFFIXES
 
         path = self.source
         if self.track:

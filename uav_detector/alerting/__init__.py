@@ -1,0 +1,1 @@
+"""From tracks to alerts: rules, duplicates, the store, and the operator's commands."""

@@ -1,0 +1,108 @@
+"""The operator's answers: `ack TRACK`, `ack all`, `name TRACK-OR-GROUP NAME` and `undo [TRACK]`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_detector.alerting.store import Alert
+from uav_detector.alerting.views import Views
+from uav_detector.alerting.watch import Watch
+from uav_detector.core.errors import UserError
+from uav_detector.core.labels import checked_label, is_unknown, subclass_of
+from uav_detector.recognition.examples import NAMED_IN_FLIGHT
+
+_LONGEST = 120  # characters of an answer
+_USAGE = "send `ack TRACK`, `ack all`, `name TRACK NAME`, `name unknown-N NAME` or `undo [TRACK]`"
+
+
+class Outcome(NamedTuple):
+    """What an answer did."""
+
+    text: str
+    alerts: list[Alert]  # those that changed
+    taught: bool  # whether the gallery changed
+
+
+class Answers:
+    """Examples that are named in a flight carry its `clip`, by which they can be taken back."""
+
+    def __init__(self, watch: Watch, views: Views, flight: str, naming: bool) -> None:
+        self._watch, self._views, self._naming = watch, views, naming
+        self.clip = f"{NAMED_IN_FLIGHT} {flight}"
+        self._named: list[list[Alert]] = []
+
+    def __call__(self, answer: str) -> Outcome:
+        """Carry an answer out, or refuse it with a `UserError` and change nothing."""
+        verb, *rest = answer.split(None, 2) or [""]
+        if len(answer) > _LONGEST:
+            raise UserError(f"that is over {_LONGEST} characters; shorten it")
+        if (verb, len(rest)) == ("ack", 1):
+            alerts = self._find(rest[0], or_all=True)
+            for alert in alerts:
+                alert.acknowledged = True
+            return Outcome(f"acknowledged {_list(alerts)}", alerts, False)
+        if (verb, len(rest)) not in (("name", 2), ("undo", 0), ("undo", 1)):
+            raise UserError(_USAGE)
+        if not self._naming:
+            raise UserError("naming is off; launch with naming:=true")
+        if verb == "name":
+            return self._name(self._find(rest[0]), checked_label(rest[1]))
+        return self._undo(self._find(rest[0]) if rest else self._last_named())
+
+    def _find(self, target: str, or_all: bool = False) -> list[Alert]:
+        alerts = list(self._watch.alerts.by_track.values())
+        if or_all and target == "all":
+            return alerts
+        if is_unknown(target) and target[-1].isdigit():
+            found = [a for a in alerts if target in (a.label, subclass_of(a.label))]
+        else:
+            found = [alert for alert in alerts if str(alert.track) == target]
+        if not found:
+            raise UserError(f"no alert is, or is still remembered as, {target}; check the number")
+        if len(groups := {alert.label for alert in found}) > 1:
+            raise UserError(f"{target} is ambiguous; give {' or '.join(sorted(groups))}")
+        return found
+
+    def _name(self, alerts: list[Alert], name: str) -> Outcome:
+        label = name if "/" in name else f"{alerts[0].kind}/{name}"
+        taught = [self._views.examples(alert.track, label, self.clip) for alert in alerts]
+        if not any(taught):
+            raise UserError(f"no picture of {_list(alerts)} is held; try again once it is in view")
+        self._forget(alerts)
+        gallery = self._watch.classifier.gallery
+        examples = gallery.examples
+        for more in filter(None, taught):
+            examples = examples.extended(more)
+        self._watch.classifier.use(gallery.holding(examples))
+        for alert in alerts:
+            alert.name = label
+        self._named.append(alerts)
+        return Outcome(f"named {_list(alerts)} {label}", alerts, True)
+
+    def _last_named(self) -> list[Alert]:
+        while self._named and not any(alert.name for alert in self._named[-1]):
+            self._named.pop()
+        if not self._named:
+            raise UserError("there is no recent name to undo; give the track")
+        return self._named[-1]
+
+    def _undo(self, alerts: list[Alert]) -> Outcome:
+        if not any(alert.name for alert in alerts):
+            raise UserError(f"{_list(alerts)} has no name to undo")
+        self._forget(alerts)
+        return Outcome(f"took back the name of {_list(alerts)}", alerts, True)
+
+    def _forget(self, alerts: list[Alert]) -> None:
+        gallery = self._watch.classifier.gallery
+        own = np.isin(gallery.examples.tracks, [str(alert.track) for alert in alerts])
+        own &= gallery.examples.clips == self.clip
+        if own.any():
+            self._watch.classifier.use(gallery.holding(gallery.examples.take(~own)))
+        for alert in alerts:
+            alert.name = ""
+
+
+def _list(alerts: list[Alert]) -> str:
+    return f"track {alerts[0].track}" if len(alerts) == 1 else f"{len(alerts)} tracks"

@@ -1,0 +1,1 @@
+"""What every stage shares: boxes, detections, labels, time, settings, errors and files."""

@@ -1,0 +1,144 @@
+"""Files that are either whole or untouched, whenever the power goes."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from uav_detector.core import limits
+from uav_detector.core.errors import UserError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path`, synced to disk, if the block succeeds."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        if path.exists():
+            shutil.copymode(path, scratch)
+        _sync(scratch)
+        scratch.replace(path)
+        _sync(path.parent)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """Delete what `replacing` left in a folder when it was killed."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.*"):
+        path.unlink()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other process holds the folder. The lock dies with its holder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _sync(path: Path) -> None:
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def user_folder(kind: str) -> Path:
+    """Return our folder for `cache`, `data` or `state`, by the XDG rules."""
+    usual = {"cache": ".cache", "data": ".local/share", "state": ".local/state"}[kind]
+    return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or Path.home() / usual, "uav_detector")
+
+
+def sha256(path: Path) -> str:
+    """Return a file's hash, as `sha256sum` prints it."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    """Return a file's content, unless it is larger than any real one of its kind."""
+    if path.stat().st_size > limit:
+        raise UserError(f"{path} is over the limit of {limit // 10**6} MB; check it, or split it")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    """Return a user's text file. What is not UTF-8 is left for its parser to point at."""
+    return read_bounded(path, limits.TEXT_BYTES).decode("utf-8-sig", "replace")
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    """Return the mapping in a YAML file."""
+    content = read_bounded(path, limits.TEXT_BYTES)
+    try:
+        # A few lines of aliases can stand for gigabytes.
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
+            raise ValueError("it uses an alias, *name; write the value out")
+        document = yaml.safe_load(content)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<byte string>", ', "").split())
+        raise UserError(f"{path} is not valid YAML ({cause}); mend it") from error
+    if not isinstance(document, dict):
+        raise UserError(f"{path} holds no settings; write lines of `name: value`")
+    return document
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Store arrays and a JSON header as an .npz file that needs no unpickling."""
+    text = json.dumps({"kind": kind, "format_version": version, **header})
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_archive(
+    path: Path, kind: str, version: int
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the header and arrays of a file from `write_archive`, up to this version."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such {kind} file; check the path")
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            members = archive.zip.infolist() if archive.zip else []
+            if sum(member.file_size for member in members) > limits.ARCHIVE_BYTES:
+                raise UserError(f"{path} is over the limit of {limits.ARCHIVE_BYTES // 10**9} GB")
+            arrays = {name: archive[name] for name in archive.files}
+        header = json.loads(arrays.pop("header").tobytes())
+        found_kind, found_version = header.pop("kind"), header["format_version"]
+    except UserError:
+        raise
+    except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
+        raise UserError(
+            f"{path} is cut short, damaged or not a {kind}; restore it or make it again"
+        ) from error
+    if found_kind != kind:
+        raise UserError(f"{path} is a {found_kind}; give a {kind} instead")
+    if found_version not in range(1, version + 1):
+        raise UserError(
+            f"{path} has {kind} format {found_version} and this release reads {version}; "
+            "upgrade uav_detector"
+        )
+    return header, arrays

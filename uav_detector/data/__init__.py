@@ -1,1 +1,0 @@
-"""Labelled data sets; image, video and bag sources; writers."""

@@ -1,0 +1,99 @@
+"""The second stage: greedy non-maximum suppression by MMPW or IoU, within each class."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from uav_detector.core import boxes
+from uav_detector.core.detections import SURE, Detections
+from uav_detector.detection.settings import NmsSettings
+
+_VOTING_IOU = 0.5
+_BAND = 32.0  # input pixels
+
+
+def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
+    """Return the surviving candidates, best first, each at the mean of the boxes like it."""
+    order = np.argsort(-candidates.scores, kind="stable")
+    xywh = candidates.boxes[order].astype(np.float64) * candidates.frame.scale
+    c = candidates.frame.mmpw_c
+    strong, weak = _touching(_cores(xywh, settings, c), candidates.classes[order])
+    overlap = boxes.iou(*_gather(xywh, strong, weak))
+    # MMPW is in pixels, so on its own it would leave duplicates on large objects.
+    clash = overlap > settings.iou_threshold
+    if settings.nms == "mmpw":
+        rest = np.flatnonzero(~clash)
+        likeness = boxes.mmpw(*_gather(xywh, strong[rest], weak[rest]), c, settings.mmpw_weight)
+        clash[rest] = likeness > settings.mmpw_threshold
+    kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
+
+    votes = clash & kept[strong] & (overlap > _VOTING_IOU)
+    votes &= (scores[weak] >= SURE) | (scores[strong] < SURE)
+    sums = np.column_stack([candidates.boxes[order], np.ones(len(order))]) * scores[:, None]
+    np.add.at(sums, strong[votes], sums[weak[votes]])
+    voted = (sums[kept, :4] / sums[kept, 4:]).astype(np.float32)
+    return replace(candidates.take(order[kept]), boxes=voted)
+
+
+def _gather(xywh: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return two sets of rows, stored by column so that sums on them run over contiguous memory."""
+    return xywh.T.take(a, axis=1).T, xywh.T.take(b, axis=1).T
+
+
+def _cores(xywh: np.ndarray, settings: NmsSettings, c: float) -> np.ndarray:
+    """Return smaller boxes that still touch wherever two whole ones could clash.
+
+    Boxes with an IoU above t touch when shrunk to 1 - t. With a lower IoU they can clash only
+    through the Wasserstein term, and so only if their centres are within its reach.
+    """
+    least, reach = settings.iou_threshold, 0.0
+    if settings.nms == "mmpw":
+        threshold, weight = settings.mmpw_threshold, settings.mmpw_weight
+        least = min(least, threshold * (1 + weight / 2))
+        reach = math.sqrt(c) * math.log(weight / (threshold - (1 - weight) * least))
+    return boxes.from_centres(boxes.centres(xywh), np.maximum(xywh[:, 2:] * (1 - least), reach))
+
+
+def _touching(xywh: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (lower, higher) indices of boxes of one class that touch.
+
+    A sweep along each band of rows, so the cost follows the neighbours and not the count squared.
+    """
+    top, bottom = xywh[:, 1], xywh[:, 1] + xywh[:, 3]
+    first, last = (np.floor(side / _BAND).astype(int) for side in (top, bottom))
+    rows, bands = _runs(first, last + 1)
+    left, right = xywh[rows, 0], xywh[rows, 0] + xywh[rows, 2]
+    lanes = bands * (classes.max(initial=0) + 1) + classes[rows]
+    shift = lanes * (right.max(initial=0) - left.min(initial=0) + 1)
+    order = np.argsort(left + shift)
+    ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
+    rows, bands = rows[order], bands[order]
+    a, b = _runs(np.arange(1, len(rows) + 1), ends)
+    top, bottom, starts_here = top[rows], bottom[rows], first[rows] == bands
+    # A pair counts in the first band that it shares.
+    near = (top[a] <= bottom[b]) & (top[b] <= bottom[a]) & (starts_here[a] | starts_here[b])
+    a, b = rows[a[near]], rows[b[near]]
+    return np.minimum(a, b), np.maximum(a, b)
+
+
+def _runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return every (i, value) for which the value is in `range(starts[i], stops[i])`."""
+    counts = stops - starts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
+
+
+def _survivors(count: int, strong: np.ndarray, weak: np.ndarray) -> np.ndarray:
+    """Return the mask that greedy NMS keeps, where each `strong` box would drop its `weak` one."""
+    dropped = np.zeros(count, bool)
+    while strong.size:
+        # A box that nothing left can drop is kept, and drops its own.
+        threatened = np.zeros(count, bool)
+        threatened[weak] = True
+        dropped[weak[~threatened[strong]]] = True
+        undecided = ~(dropped[strong] | dropped[weak])
+        strong, weak = strong[undecided], weak[undecided]
+    return ~dropped

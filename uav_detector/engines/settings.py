@@ -1,0 +1,20 @@
+"""What a user can set of the model and its runtime."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from uav_detector.core.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings):
+    """Which model runs, and on what."""
+
+    model: str = setting("", "A model file, or a shipped model's name; empty for the default.")
+    engine: str = setting(
+        "auto",
+        "The runtime; auto takes TensorRT where it is installed.",
+        choices=("auto", "tensorrt", "onnxruntime"),
+    )
+    int8: bool = setting(True, "On the CPU, run in 8-bit integers if the model is calibrated.")

@@ -1,0 +1,1 @@
+"""From pixels to places: the camera model, its pose and the ground."""

@@ -1,0 +1,123 @@
+"""Where the camera was, and which way it looked, when a frame was taken."""
+
+from __future__ import annotations
+
+import bisect
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from uav_detector.core.clock import SECOND
+from uav_detector.geolocation.camera_model import Lens
+from uav_detector.geolocation.camera_pose import Viewpoint
+from uav_detector.geolocation.settings import GroundSettings
+
+# What a gimbal's attitude may be given in, besides the pose's frame and the drone's body: level,
+# and turned with the drone.
+HEADING_FRAME = "base_footprint"
+WORLD_FRAME = "map"
+_KEPT = 2000  # readings: ten seconds at 200 Hz
+_FIX_LIFETIME = 10 * SECOND
+
+
+class Reading(NamedTuple):
+    """A pose, or a gimbal's attitude."""
+
+    stamp: int
+    frame: str
+    position: np.ndarray
+    xyzw: np.ndarray
+
+
+class _History:
+    def __init__(self) -> None:
+        self._readings: list[Reading] = []
+        self._stamps: list[int] = []
+        self.heard = False
+
+    def add(self, reading: Reading) -> None:
+        self.heard = True
+        if not (
+            np.isfinite(reading.position).all() and abs(np.linalg.norm(reading.xyzw) - 1) < 0.1
+        ):
+            return
+        # After a clock is set back, or a bag loops, what seems to lie ahead is the past.
+        keep = slice(-_KEPT, bisect.bisect_left(self._stamps, reading.stamp))
+        self._readings = [*self._readings[keep], reading]
+        self._stamps = [*self._stamps[keep], reading.stamp]
+
+    def at(self, stamp: int, max_age: float) -> Reading | None:
+        """Interpolate between the two nearest readings, or go on from the last two."""
+        after = min(bisect.bisect_left(self._stamps, stamp), len(self._stamps) - 1)
+        pair = self._readings[max(after - 1, 0) : after + 1]
+        nearest = min(pair, key=lambda reading: abs(reading.stamp - stamp), default=None)
+        if nearest is None or abs(nearest.stamp - stamp) > max_age * SECOND:
+            return None
+        a, b = pair[0], pair[-1]
+        if not 0 < b.stamp - a.stamp <= 2 * max_age * SECOND or a.frame != b.frame:
+            return nearest
+        share = min((stamp - a.stamp) / (b.stamp - a.stamp), 3.0)  # further would magnify noise
+        turned = b.xyzw * np.copysign(1, a.xyzw @ b.xyzw)
+        position = a.position + share * (b.position - a.position)
+        return Reading(stamp, b.frame, position, a.xyzw + share * (turned - a.xyzw))
+
+
+class Navigator:
+    """Collects the position inputs. `fault` says why the latest frame got no viewpoint."""
+
+    def __init__(self, settings: GroundSettings) -> None:
+        self.settings = settings
+        self.lens: Lens | None = None
+        self.poses, self.gimbals = _History(), _History()
+        self.fault = ""
+        self._fix: tuple[int, float, float] | None = None
+        self._anchor: tuple[int, np.ndarray, float, float] | None = None
+
+    def add_fix(self, stamp: int, latitude: float, longitude: float) -> None:
+        """Tie the pose's frame to the globe."""
+        if abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude):
+            self._pin_fix()
+            self._fix = (stamp, latitude, longitude)
+            self._pin_fix()
+
+    def _pin_fix(self) -> None:
+        if self._fix and (pose := self.poses.at(self._fix[0], self.settings.max_pose_age)):
+            self._anchor = (self._fix[0], pose.position, *self._fix[1:])
+
+    def viewpoint(self, stamp: int, frame_wh: tuple[int, int]) -> Viewpoint | None:
+        """Return the camera as it was for the frame with this stamp, if that is known."""
+        settings = self.settings
+        stamp -= round(settings.camera_delay * SECOND)
+        pose = self.poses.at(stamp, settings.max_pose_age)
+        gimbal = self.gimbals.at(stamp, settings.max_pose_age)
+        self.fault = self.lens.fault(frame_wh) if self.lens else "there is no camera_info"
+        if pose is None:
+            self.fault = "there is no pose for the frame's stamp"
+        elif gimbal is None and (settings.gimbal or self.gimbals.heard):
+            self.fault = "there is no gimbal attitude for the frame's stamp"
+        if self.fault or not (pose and self.lens):
+            return None
+        mount = Rotation.from_euler(
+            "ZYX", [settings.mount_yaw, settings.mount_pitch, settings.mount_roll], degrees=True
+        )
+        self._pin_fix()
+        anchor = None
+        if self._anchor and abs(self._anchor[0] - stamp) <= _FIX_LIFETIME:
+            anchor = self._anchor[1:]
+        attitude = (_carrier(pose, gimbal) * mount).as_matrix()
+        return Viewpoint(pose.frame, pose.position, attitude, self.lens, frame_wh, settings, anchor)
+
+
+def _carrier(pose: Reading, gimbal: Reading | None) -> Rotation:
+    """Return the attitude of what the camera is mounted on."""
+    body = Rotation.from_quat(pose.xyzw)
+    if gimbal is None:
+        return body
+    turn = Rotation.from_quat(gimbal.xyzw)
+    if gimbal.frame in (pose.frame, WORLD_FRAME):
+        return turn
+    if gimbal.frame.endswith(HEADING_FRAME):
+        east, north, _ = body.apply([1, 0, 0])
+        return Rotation.from_euler("z", np.arctan2(north, east)) * turn
+    return body * turn

@@ -1,0 +1,94 @@
+"""Reading ROS 1 and ROS 2 bags, without ROS."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from uav_detector.core.errors import BadFrameError, UserError
+from uav_detector.io.bags.files import BagFile, Record, Topic, bag_files, open_file
+from uav_detector.io.bags.types import BagTypes
+from uav_detector.messages import inputs
+
+_log = logging.getLogger(__name__)
+
+
+class Bag:
+    """A bag's topics and messages. It is open only while it is being read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.topics: dict[str, Topic] = {}
+        self.losses: list[str] = []  # what could not be read, in words
+        self._files: list[BagFile] = []
+        times: list[int] = []
+        types, faults = BagTypes(), {}
+        for file in bag_files(path):
+            reader = open_file(file, types, self._report)
+            try:
+                index = reader.index()
+            except Exception as error:
+                faults[file] = error
+                continue
+            self._files.append(reader)
+            times += index.times
+            for name, (msgtype, count) in index.topics.items():
+                self.topics[name] = Topic(msgtype, count + self.topics.get(name, ("", 0))[1])
+        if not self._files:
+            raise self._unreadable(next(iter(faults.values()), "it holds no .mcap or .db3 file"))
+        for file, fault in faults.items():
+            self._report(f"{file} is unreadable ({fault}); the other splits are read")
+        self.seconds = (max(times) - min(times)) / 1e9 if times else 0.0
+
+    def _report(self, loss: str) -> None:
+        if loss not in self.losses:
+            self.losses.append(loss)
+            _log.warning("%s", loss)
+
+    def _unreadable(self, cause: object) -> UserError:
+        remedy = "try `rosbag reindex`" if self.path.suffix == ".bag" else "check the path"
+        return UserError(f"{self.path} is not a readable bag ({cause}); restore it or {remedy}")
+
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        """Yield these topics' messages as recorded. `decode` may raise `BadFrameError`."""
+        try:
+            for file in self._files:
+                for topic, time, decode in file.records(topics):
+                    yield Record(topic, time, partial(self._decode, topic, decode))
+        except Exception as error:
+            raise self._unreadable(error) from error
+
+    def _decode(self, topic: str, decode: Callable[[], Any]) -> Any:
+        try:
+            return decode()
+        except Exception as error:
+            raise BadFrameError(
+                f"a message on {topic} is no valid {self.topics[topic].msgtype}; check {self.path}"
+            ) from error
+
+    def messages(self, topic: str) -> Iterator[Any]:
+        """Yield one topic's messages in the order recorded."""
+        return (record.decode() for record in self.records([topic]))
+
+    @property
+    def types(self) -> dict[str, str]:
+        """The type of each topic that has messages."""
+        return {name: topic.msgtype for name, topic in self.topics.items() if topic.msgcount}
+
+    def of_type(self, *msgtypes: str) -> list[str]:
+        """Return the topics of these types."""
+        return sorted(name for name, info in self.topics.items() if info.msgtype in msgtypes)
+
+    def named(self, name: str, msgtype: str) -> str | None:
+        """Return the topic that one of our nodes calls `name`, in whichever namespace."""
+        found = [topic for topic in self.of_type(msgtype) if f"/{topic}".endswith(f"/{name}")]
+        if len(found) > 1:
+            raise UserError(f"{self.path} holds several drones ({', '.join(found)}); split it")
+        return found[0] if found else None
+
+    def camera_topic(self, wanted: str | None) -> str:
+        """Return the camera topic asked for, or the only one that is not our own drawing."""
+        return inputs.camera_topic(self.types, wanted, self.path, "--topic")

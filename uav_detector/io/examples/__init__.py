@@ -1,0 +1,1 @@
+"""Sources of a gallery's examples that are no data set."""

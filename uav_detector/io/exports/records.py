@@ -1,0 +1,77 @@
+"""The lines of `detections.jsonl`, and the features of `alerts.geojson`."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+from uav_detector.alerting.store import Alert
+from uav_detector.core.detections import Detections
+from uav_detector.core.frame import Frame
+from uav_detector.core.labels import class_of, subclass_of
+
+
+def record_line(frame: Frame, detections: Detections) -> str:
+    """Return one frame's line, without its newline."""
+    columns = (
+        detections.boxes,
+        detections.scores,
+        detections.labels,
+        detections.nearest,
+        detections.novelty,
+        detections.tracks,
+        detections.alerts,
+        detections.positions,
+    )
+    objects = [
+        {
+            "box": [round(value, 3) for value in box],
+            "score": round(score, 5),
+            "label": label,
+            "class": class_of(label),
+            "nearest": subclass_of(nearest) or nearest,
+            "novelty": round(novelty, 5),
+            "track": track or None,
+            "alert": alert,
+            **({} if math.isnan(at[0]) else {"position": [round(value, 2) for value in at]}),
+        }
+        for box, score, label, nearest, novelty, track, alert, at in zip(
+            *(column.tolist() for column in columns)
+        )
+    ]
+    width, height = detections.frame.size_wh
+    return json.dumps(
+        {
+            "frame": frame.name,
+            "stamp": None if frame.stamp is None else frame.stamp / 1e9,
+            "width": width,
+            "height": height,
+            "detections": objects,
+        }
+    )
+
+
+def alert_feature(frame: Frame, alert: Alert, picture: str) -> dict[str, Any]:
+    """Return a GeoJSON feature. Without a latitude, its geometry is null."""
+    point = {
+        "type": "Point",
+        "coordinates": [round(v, 8) for v in alert.latitude_longitude or ()][::-1],
+    }
+    variance = alert.covariance[0] + alert.covariance[3] if alert.covariance else None
+    return {
+        "type": "Feature",
+        "id": alert.track,
+        "geometry": point if alert.latitude_longitude else None,
+        "properties": {
+            "track": alert.track,
+            "label": alert.label,
+            "score": round(alert.score, 3),
+            "frame": frame.name,
+            "stamp": alert.stamp / 1e9,
+            "box": [round(value, 1) for value in alert.box],
+            "position": alert.position and [round(value, 2) for value in alert.position],
+            "error_m": variance and round(math.sqrt(variance), 2),
+            "picture": picture,
+        },
+    }

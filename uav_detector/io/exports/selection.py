@@ -1,0 +1,67 @@
+"""Choosing the frames of a flight that are most worth labelling."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from uav_detector.alerting.watch import Scene
+from uav_detector.core.clock import SECOND, Timeline
+from uav_detector.core.labels import UNKNOWN, class_of, is_unknown
+
+OTHER = "other"  # the sub-class that an unknown object is given, for the labeller to replace
+_DOUBTFUL = 0.5  # scores below this
+_THUMBNAIL = (48, 27)
+_ALIKE = 0.25  # of a thumbnail's contrast
+
+
+class Choice(NamedTuple):
+    """A frame, and its pre-labels."""
+
+    name: str | int
+    now: int
+    worth: tuple[int, int]  # its alerts, and then its doubtful or unknown objects
+    thumbnail: np.ndarray
+    boxes: np.ndarray
+    labels: list[str]
+    scores: np.ndarray
+
+
+class Selection:
+    """Keeps the best frame of each half of `spacing` seconds, without its pixels."""
+
+    def __init__(self, spacing: float) -> None:
+        self._spacing, self._timeline = round(spacing * SECOND), Timeline()
+        self._best: dict[int, Choice] = {}
+
+    def add(self, name: str | int, stamp: int, image: np.ndarray, scene: Scene) -> None:
+        """Take the next frame."""
+        found, now = scene.objects, self._timeline.advance(stamp)
+        unknown = np.array([is_unknown(label) for label in found.labels], bool)
+        worth = (len(scene.alerts), int((unknown | (found.scores < _DOUBTFUL)).sum()))
+        slot = 2 * now // max(self._spacing, 1)
+        if slot in self._best and worth <= self._best[slot].worth:
+            return
+        labels = [
+            f"{class_of(nearest if label == UNKNOWN else label)}/{OTHER}" if strange else nearest
+            for label, nearest, strange in zip(found.labels, found.nearest.tolist(), unknown)
+        ]
+        grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
+        thumbnail = (small - small.mean()).astype(np.float32)
+        self._best[slot] = Choice(name, now, worth, thumbnail, found.boxes, labels, found.scores)
+
+    def chosen(self, most: int) -> list[Choice]:
+        """Return the best that are spaced and unlike each other; one with an alert may be like."""
+        taken: list[Choice] = []
+        for one in sorted(self._best.values(), key=lambda one: one.worth, reverse=True):
+            if len(taken) == most:
+                break
+            reach = _ALIKE * np.linalg.norm(one.thumbnail)
+            near = (abs(one.now - other.now) < self._spacing for other in taken)
+            alike = (np.linalg.norm(one.thumbnail - other.thumbnail) <= reach for other in taken)
+            if not any(near) and (one.worth[0] or not any(alike)):
+                taken.append(one)
+        return taken

@@ -1,1 +1,0 @@
-"""The stages of a frame, as plain classes over NumPy arrays."""

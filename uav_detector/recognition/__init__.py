@@ -1,0 +1,1 @@
+"""From embeddings to labels: the gallery, matching, calibration and clusters of unknowns."""

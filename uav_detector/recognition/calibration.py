@@ -1,0 +1,115 @@
+"""How strange known objects look to a gallery, which is what turns a match into a verdict."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_detector.core.labels import class_of
+from uav_detector.detection.engine import ModelInfo
+from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.matching import Match, Matcher
+
+# Sizes are `boxes.seen_sizes`.
+SMALLEST_JUDGED = 15.0  # smaller objects get their class alone
+SIZE_BANDS = (24.0, 40.0)  # altitude looks like novelty, so each band has its own threshold
+QUANTILE, NORMAL, FIXED = "held-out quantile", "normal fit to few examples", "fixed default"
+
+_FOLDS = 12
+_TAIL = 4  # a class or band has its own threshold once this many examples should exceed it
+_HEAVIEST = 10  # times the median weight
+_FEWEST_TO_FIT = 5
+_FIXED_STRANGENESS, _FIXED_DISTANCE = 0.0, 0.8
+_CLASS_LEVEL = 0.99  # this share of known objects lies within `Calibration.distance`
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A gallery's thresholds."""
+
+    false_unknown_rate: float
+    method: str
+    held_out: int  # independent examples behind the thresholds
+    distance: float  # beyond it, the gallery does not vouch even for the class
+    strangeness: dict[str, list[float]]  # beyond it the sub-class is unknown; by class and band
+
+
+def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
+    """Match each example against those of other clips or tracks, and take quantiles."""
+    rows, distances, strangeness = _held_out_matches(examples, info)
+    held = examples.take(rows)
+    # A few added examples may stand for thousands in matching, but must not decide a quantile.
+    weights = np.minimum(held.weights, _HEAVIEST * np.median(examples.weights))
+    classes = np.array([class_of(label) for label in held.labels], str)
+    bands = np.digitize(held.sizes, SIZE_BANDS)
+    # Views of one track count once between them.
+    identities = np.where(held.tracks == "", -1 - np.arange(len(held)), held.groups)
+    count = len(set(identities))
+
+    if count >= 1 / rate - 1:
+        method, pooled = QUANTILE, _quantile(strangeness, weights, 1 - rate, count)
+    elif count >= _FEWEST_TO_FIT:
+        method, pooled = NORMAL, _prediction_bound(strangeness, 1 - rate, count)
+    else:
+        method, pooled = FIXED, _FIXED_STRANGENESS
+
+    def threshold(*pools: np.ndarray) -> float:
+        for pool in pools:
+            if (independent := len(set(identities[pool]))) >= _TAIL / rate:
+                return _quantile(strangeness[pool], weights[pool], 1 - rate, independent)
+        return pooled
+
+    thresholds = {
+        name: [
+            threshold((classes == name) & (bands == band), classes == name)
+            for band in range(len(SIZE_BANDS) + 1)
+        ]
+        for name in sorted({class_of(label) for label in examples.labels.tolist()})
+    }
+    distance = _FIXED_DISTANCE
+    if method == QUANTILE:
+        distance = _quantile(distances, weights, _CLASS_LEVEL, count)
+    return Calibration(rate, method, count, distance, thresholds)
+
+
+def _held_out_matches(
+    examples: Examples, info: ModelInfo
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows that can be held out, with their distances and strangeness.
+
+    Objects that the network has learnt lie too close together to tell anything, and those that the
+    detector misses never get a verdict.
+    """
+    folds = examples.groups % _FOLDS
+    usable = examples.detected & (examples.sizes >= SMALLEST_JUDGED)
+    usable &= ~np.isin(examples.clips, info.trained_clips) & ~examples.named_in_flight
+    distances, strangeness = np.full((2, len(examples)), np.nan)
+    for fold in np.unique(folds[usable]):
+        rest = examples.take(folds != fold)
+        rows = usable & (folds == fold) & np.isin(examples.labels, rest.labels)
+        if rows.any():
+            match = _match(examples.take(rows), Matcher(rest, info))
+            distances[rows], strangeness[rows] = match.distances, match.strangeness
+    rows = np.flatnonzero(~np.isnan(distances))
+    return rows, distances[rows], strangeness[rows]
+
+
+def _match(held: Examples, matcher: Matcher) -> Match:
+    return matcher(held.embeddings, lambda _: held.statures)
+
+
+def _quantile(values: np.ndarray, weights: np.ndarray, level: float, count: int) -> float:
+    """Return the value that one more sample stays below with a chance of `level`."""
+    order = np.argsort(values)
+    shares = np.cumsum(weights[order]) / weights.sum()
+    return float(np.interp(level * (count + 1) / count, shares, values[order]))
+
+
+def _prediction_bound(values: np.ndarray, level: float, count: int) -> float:
+    """Return the same for normal values, where there are too few to count off."""
+    from scipy.special import stdtrit  # slow to import, and seldom needed
+
+    spread = values.std(ddof=1) * math.sqrt(1 + 1 / count)
+    return float(values.mean() + stdtrit(count - 1, level) * spread)

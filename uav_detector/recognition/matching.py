@@ -1,0 +1,151 @@
+"""Matching objects against a gallery: rough, then fine.
+
+Each sub-class is a mixture of a few prototypes, so the time does not grow with its examples.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_detector.core.labels import class_of
+from uav_detector.detection.engine import ModelInfo
+from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.prototypes import condense, unit
+
+_PROTOTYPES = 24  # at most, for a sub-class
+_FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
+_SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
+_RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
+_UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the cohort
+# Below this density, a sub-class of a few followed objects soon yields its name to a broad one.
+_SAME_OBJECT = math.exp(0.93 * _SHARPNESS)
+_HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
+_FEWEST_STATURES = 20  # size counts for a sub-class once this many of its examples have a stature
+# Log odds for each squared unit of stature: from a sub-class's own, and from anything's.
+_OWN_STATURE, _ANY_STATURE = 5.0, 2.0
+_USUAL_MISFIT, _WORST_MISFIT = 0.03, 0.6  # the first costs nothing; past the second, no more
+
+
+class Match(NamedTuple):
+    """Parallel arrays over the objects."""
+
+    classes: np.ndarray  # the nearest class, an index into `Matcher.classes`
+    distances: np.ndarray  # to the nearest prototype of that class
+    nearest: np.ndarray  # its nearest sub-class, an index into `Matcher.labels`
+    strangeness: np.ndarray  # log odds that the object is of none of that class's sub-classes
+
+
+class Matcher:
+    """Asks not how far an object is from the gallery, but how much nearer it is to anything else.
+
+    Distance alone mistakes every blurred or half-hidden car for a stranger. Such a car is also far
+    from the model's cohort of all that it has learnt, while a true stranger is not.
+    """
+
+    def __init__(self, examples: Examples, info: ModelInfo) -> None:
+        self.labels, index = np.unique(examples.labels, return_inverse=True)
+        names = [class_of(label) for label in self.labels]
+        self.classes, self._class_of_label = np.unique(names, return_inverse=True)
+        self._in_class = self._class_of_label[:, None] == np.arange(len(self.classes))
+
+        parts = [_mixture(examples.take(index == label)) for label in range(len(self.labels))]
+        self._prototypes = np.concatenate([centres for centres, _ in parts])
+        owners = np.repeat(np.arange(len(parts)), [len(shares) for _, shares in parts])
+        self._shares = np.zeros((len(owners), len(parts)), np.float32)
+        self._shares[np.arange(len(owners)), owners] = np.concatenate(
+            [shares for _, shares in parts]
+        )
+        self._prototypes_of_class = self._in_class[owners].T.copy()
+        self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
+        self._cohort_shares = np.ones(len(self._cohort), np.float32) / max(len(self._cohort), 1)
+        self._statures = np.array(
+            [_usual(examples.statures[index == label]) for label in range(len(parts))], np.float32
+        )
+
+        self._individuals = np.array(
+            [_is_individual(examples.take(index == n)) for n in range(len(parts))]
+        )
+        totals = np.bincount(index, examples.weights)
+        commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
+        self._priors = np.maximum(totals / commonest, _RAREST).astype(np.float32)
+        # The head has no say about a class that it does not know.
+        overruled = (np.array(info.classes)[:, None] != self.classes) & np.isin(
+            self.classes, info.classes
+        )
+        self._head_odds = np.where(overruled, 1 / _HEAD_ODDS, 1.0)
+
+    def __call__(
+        self,
+        embeddings: np.ndarray,
+        measure: Callable[[np.ndarray], np.ndarray],
+        heads: np.ndarray | None = None,
+    ) -> Match:
+        """Match unit vectors; `heads` are the rough head's choices, where it has made any.
+
+        `measure` returns the objects' statures, given those that their looks lead one to expect.
+        """
+        density = _density(embeddings, self._prototypes)
+        by_label = density @ self._shares
+        by_class = (by_label * self._priors) @ self._in_class
+        classes = (by_class if heads is None else by_class * self._head_odds[heads]).argmax(axis=1)
+
+        # The root: the full prior would all but never name a rare sub-class.
+        naming = np.sqrt(self._priors)
+        if self._individuals.any():
+            naming = naming * np.minimum(by_label / _SAME_OBJECT, 1) ** (3 * self._individuals)
+        by_label *= self._class_of_label == classes[:, None]
+        expected = np.nan_to_num(self._statures)[(by_label * naming).argmax(axis=1)]
+        by_label *= _stature_odds(measure(expected)[:, None], self._statures)
+
+        density *= self._prototypes_of_class[classes]
+        closest = density.max(axis=1)
+        elsewhere = _density(embeddings, self._cohort) @ self._cohort_shares
+        return Match(
+            classes=classes,
+            distances=np.sqrt(np.maximum(2 - 2 * np.log(closest) / _SHARPNESS, 0)),
+            nearest=(by_label * naming).argmax(axis=1),
+            strangeness=np.log((elsewhere + _UNSEEN) / (by_label @ self._priors)),
+        )
+
+
+def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Return one sub-class's prototypes and their shares.
+
+    An object that was named in flight has one to itself, or it would drown among hundreds.
+    """
+    centres, shares = condense(own.embeddings, own.weights, min(_PROTOTYPES, len(own)))
+    pull = _FEW / (_FEW + len(own))
+    centres = unit((1 - pull) * centres + pull * unit(shares @ centres))
+    named = own.take(own.named_in_flight)
+    if not len(named):
+        return centres, shares
+    members = (np.unique(named.groups)[:, None] == named.groups).astype(np.float32)
+    return np.vstack([centres, unit(members @ named.embeddings)]), np.append(
+        shares, np.ones(len(members))
+    )
+
+
+def _is_individual(own: Examples) -> bool:
+    return bool((own.tracks != "").all()) and len(np.unique(own.groups)) < _FEW
+
+
+def _usual(statures: np.ndarray) -> float:
+    measured = statures[~np.isnan(statures)]
+    return float(np.median(measured)) if len(measured) >= _FEWEST_STATURES else np.nan
+
+
+def _stature_odds(measured: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Return how much better a stature suits each sub-class than anything; 1 if it is not known."""
+    own, at_large = (np.minimum(gap**2, _WORST_MISFIT) for gap in (measured - usual, measured))
+    log_odds = _OWN_STATURE * (_USUAL_MISFIT - own) + _ANY_STATURE * at_large
+    return np.where(np.isnan(log_odds), 1, np.exp(log_odds))
+
+
+def _density(embeddings: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return (objects, centres), in one buffer: fresh ones would cost more than the sums."""
+    exponents = (_SHARPNESS * embeddings) @ centres.T
+    return np.exp(exponents, out=exponents)

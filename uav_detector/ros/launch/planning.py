@@ -1,0 +1,239 @@
+"""The decisions that a launch makes, kept out of the launch files so that they can be tested."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import shipped_file
+from uav_detector.core.storage import read_yaml, replacing, user_folder
+from uav_detector.messages import inputs, topics
+from uav_detector.messages.navigation import INPUTS
+from uav_detector.messages.operator import map_frame
+
+ONBOARD_NODES = ("detector_node", "postprocess_node", "classifier_node", "visualizer_node")
+CANNOT_START, FAILED = 1, 70  # exit statuses
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_SEGMENTS = (f">{64 * 2**20}<", f">{16 * 2**20}<")  # in a profile, and for a node
+_MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
+_MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
+_SPLIT_SECONDS, _CACHE_BYTES = 30, 4 * 10**6  # what a power cut can cost, at most
+_RECORDED = (
+    topics.DETECTIONS, topics.ALERTS, topics.ALERT_IMAGE, topics.ALERT_FIX, topics.ANSWER,
+    topics.REPLIES, topics.CONFIGURATION, topics.STREAM, topics.DIAGNOSTICS, "/rosout",
+)  # fmt: skip
+
+
+class Argument(NamedTuple):
+    """A launch argument."""
+
+    name: str
+    default: str
+    description: str
+    choices: list[str] | None = None
+
+
+SWITCH = ["true", "false"]
+NAMESPACE_ARGUMENT = Argument(
+    "namespace", topics.NAMESPACE, "Keeps this drone's topics, frames and diagnostics its own."
+)
+PIPELINE_ARGUMENTS = (
+    NAMESPACE_ARGUMENT,
+    Argument("params_file", "", "Parameters that differ from config/parameters.yaml."),
+    Argument("model", "", "The model file, in place of the parameter."),
+    Argument("gallery", "", "The gallery file, in place of the parameter."),
+    Argument("engine", "", "auto, tensorrt or onnxruntime, in place of the parameter."),
+    Argument(
+        "naming",
+        "",
+        "true lets the operator name alerts, in place of the parameter.",
+        ["", *SWITCH],
+    ),
+    Argument("camera_info_topic", "", "CameraInfo; empty for the one beside the camera."),
+    Argument("pose_topic", "", "PoseStamped of the camera, or of what it is mounted on."),
+    Argument("gimbal_topic", "", "QuaternionStamped of a gimbal."),
+    Argument("fix_topic", "", "NavSatFix."),
+    Argument(
+        "mount_pitch", "", "Degrees that the camera is tilted down, in place of the parameter."
+    ),
+    Argument(
+        "mavros",
+        "off",
+        "Take the pose and fix from MAVROS, for a fixed camera or a gimbal.",
+        ["off", "fixed", "gimbal"],
+    ),
+    Argument("mavros_namespace", "/mavros", "Where MAVROS publishes."),
+)
+
+
+class Plan(NamedTuple):
+    """The nodes to start, and how."""
+
+    nodes: tuple[str, ...]
+    parameter_files: list[str]
+    overrides: dict[str, Any]
+    remappings: dict[str, str]
+
+
+def plan(given: Mapping[str, str]) -> Plan:
+    """Turn `PIPELINE_ARGUMENTS` and `image_topic` into nodes."""
+    files = parameter_files(given["params_file"])
+    overrides: dict[str, Any] = {n: given[n] for n in ("model", "gallery", "engine") if given[n]}
+    if given["naming"]:
+        overrides["naming"] = given["naming"] == "true"
+    if given["mount_pitch"]:
+        overrides["mount_pitch"] = _number("mount_pitch", given["mount_pitch"])
+
+    camera, mavros = given["image_topic"], given["mavros_namespace"].rstrip("/")
+    beside = camera[: -len("/compressed")] if camera.endswith("/compressed") else camera
+    remappings = {
+        topics.IMAGE: camera,
+        "camera_info": "".join(beside.rpartition("/")[:2]) + "camera_info",
+    }
+    nodes: tuple[str, ...] = ONBOARD_NODES
+    if given["mavros"] != "off":
+        remappings.update({name: f"{mavros}/{topic}" for name, topic in _MAVROS.items()})
+    remappings.update({name: given[f"{name}_topic"] for name in INPUTS if given[f"{name}_topic"]})
+    if given["mavros"] == "gimbal":
+        nodes += ("mavros_gimbal_node",)
+        remappings["gimbal_status"] = f"{mavros}/{_MAVROS_GIMBAL}"
+    if given["mavros"] == "gimbal" or given["gimbal_topic"]:
+        overrides["gimbal"] = True
+    elif given["mavros"] == "fixed" and not (
+        "mount_pitch" in overrides or _sets(files[1:], "mount_pitch")
+    ):
+        raise UserError("mavros:=fixed needs mount_pitch:=DEGREES, which is 90 for straight down")
+    return Plan(nodes, files, overrides, remappings)
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError as error:
+        raise UserError(f"{name} is {text!r}; give a number") from error
+
+
+def _sets(files: list[str], name: str) -> bool:
+    def holds(tree: Any) -> bool:
+        return isinstance(tree, dict) and (name in tree or any(map(holds, tree.values())))
+
+    return any(holds(read_yaml(Path(file))) for file in files)
+
+
+def parameter_files(own: str) -> list[str]:
+    """Return the shipped parameter file and the user's own, which need hold only what differs."""
+    files = [shipped_file("config/parameters.yaml")]
+    if own:
+        files.append(Path(own).expanduser())
+        if not files[-1].is_file():
+            raise UserError(f"{own}: no such parameter file; check params_file")
+    return [str(file) for file in files]
+
+
+def flight_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that load our DDS profiles, unless the user has set their own."""
+    added = {}
+    if not any(current.get(name) for name in _PROFILE_VARIABLES):
+        added[_PROFILE_VARIABLES[0]] = str(shipped_file("config/fastdds_flight.xml"))
+    if not current.get("CYCLONEDDS_URI"):
+        added["CYCLONEDDS_URI"] = f"file://{shipped_file('config/cyclonedds_flight.xml')}"
+    return added
+
+
+def node_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that swap a shipped Fast DDS profile for a copy with a smaller segment.
+
+    The segment is the writer's, and is all resident. Only a camera writes whole frames.
+    """
+    swapped = {}
+    for name in _PROFILE_VARIABLES:
+        profile = Path(current.get(name, ""))
+        if profile.parent.resolve() == shipped_file("config").resolve():
+            copy = user_folder("cache") / f"node_{profile.name}"
+            with suppress(OSError):  # a full disk must not stop a node
+                with replacing(copy) as scratch:
+                    scratch.write_text(profile.read_text().replace(*_SEGMENTS))
+                swapped[name] = str(copy)
+    return swapped
+
+
+def local_environment() -> dict[str, str]:
+    """Return the variables that keep ROS traffic in this machine's shared memory."""
+    return {
+        **dict.fromkeys(_PROFILE_VARIABLES, str(shipped_file("config/fastdds_local.xml"))),
+        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        # Each of these would otherwise add network transports to the profile's.
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
+        "ROS_LOCALHOST_ONLY": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "ROS_STATIC_PEERS": "",
+    }
+
+
+def record_command(
+    given: Mapping[str, str], remappings: Mapping[str, str], distro: str
+) -> list[str]:
+    """Return the `ros2 bag record` call for a new bag in `bag_dir`."""
+    # A drone without a clock battery boots into the same time again.
+    name = f"flight_{datetime.now(timezone.utc):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:6]}"
+    camera = {"compressed": [topics.CAMERA_COPY], "true": [remappings[topics.IMAGE]], "false": []}
+    wanted = [*_RECORDED, *(remappings.get(n, n) for n in INPUTS), *camera[given["record_camera"]]]
+    options = ["--max-bag-duration", str(_SPLIT_SECONDS), "--max-cache-size", str(_CACHE_BYTES)]
+    if distro == "humble":  # MCAP is an extra there, and SQLite's default loses all in a power cut
+        options += ["--storage", "sqlite3", "--storage-preset-profile", "resilient"]
+    output = str(Path(given["bag_dir"]).expanduser() / name)
+    # Topics are positional because Humble has no `--topics`.
+    names = (_resolve(topic, given["namespace"]) for topic in wanted)
+    return ["ros2", "bag", "record", "--output", output, *options, *names]
+
+
+def replay(given: Mapping[str, str]) -> tuple[Plan, list[str]]:
+    """Return the nodes for a bag, and the `ros2 bag play` call that plays only their inputs."""
+    bag = Path(given["bag"]).expanduser()
+    if not (bag / "metadata.yaml").is_file():
+        raise UserError(
+            f"{bag} has no metadata.yaml; give a bag's folder, after `ros2 bag reindex` if the "
+            "power was cut, or use `uav-detector detect`"
+        )
+    try:
+        listed = read_yaml(bag / "metadata.yaml")["rosbag2_bagfile_information"]
+        rows = [row for row in listed["topics_with_message_count"] if row["message_count"]]
+        offered = {row["topic_metadata"]["name"]: row["topic_metadata"]["type"] for row in rows}
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{bag} has a damaged metadata.yaml; try `ros2 bag reindex`") from error
+
+    camera = inputs.camera_topic(offered, given["image_topic"], bag, "image_topic")
+    wired = plan({**given, "image_topic": camera})
+    asked = {name: given[f"{name}_topic"] for name in INPUTS}
+    if given["mavros"] != "off":
+        asked.update(
+            {name: wired.remappings[name] for name in _MAVROS if wired.remappings[name] in offered}
+        )
+    chosen = {topics.IMAGE: camera, **inputs.position_topics(offered, camera, asked)}
+    command = ["ros2", "bag", "play", str(bag.resolve()), "--clock", "100", "--rate", given["rate"]]
+    command += ["--loop"] * (given["loop"] == "true")
+    overrides = {**wired.overrides, "use_sim_time": True}
+    # The gimbal was recorded as our node had converted it.
+    nodes = Plan(ONBOARD_NODES, wired.parameter_files, overrides, chosen)
+    return nodes, [*command, "--topics", *chosen.values()]
+
+
+def rviz_configuration(namespace: str) -> Path:
+    """Write a copy of the shipped configuration in this drone's frames, and return it."""
+    text = shipped_file("config/operator.rviz").read_text()
+    name = namespace.strip("/").replace("/", "_")
+    path = user_folder("cache") / f"operator_{name}.rviz"
+    with replacing(path) as scratch:
+        scratch.write_text(text.replace(" Frame: map", f" Frame: {map_frame(namespace)}"))
+    return path
+
+
+def _resolve(topic: str, namespace: str) -> str:
+    if topic.startswith("/"):
+        return topic
+    return "/" + "/".join(filter(None, (namespace.strip("/"), topic)))

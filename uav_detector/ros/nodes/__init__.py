@@ -1,0 +1,1 @@
+"""The nodes, which are wiring only."""

@@ -1,0 +1,124 @@
+"""`classifier_node`: `objects` and the position inputs in, `detections` and `alerts` out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from uav_detector.alerting.settings import WatchSettings
+from uav_detector.alerting.watch import Watch
+from uav_detector.core.clock import SECOND
+from uav_detector.core.shipped import model_path
+from uav_detector.core.storage import sha256
+from uav_detector.engines.settings import ModelSettings
+from uav_detector.geolocation.settings import GroundSettings
+from uav_detector.messages import topics
+from uav_detector.messages.common import stamp_of
+from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
+from uav_detector.messages.navigation import INPUTS, feed
+from uav_detector.messages.notes import NOTE, to_note
+from uav_detector.messages.operator import Sketch
+from uav_detector.messages.table import TABLE, from_table
+from uav_detector.recognition.loading import flight_galleries, load_classifier, model_for
+from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.ros.health import WARN, Health
+from uav_detector.ros.operator.alert_manager import AlertDesk
+from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
+from uav_detector.ros.settings import NamingSettings
+from uav_detector.ros.types import TYPES
+
+# Best-effort hears any publisher, MAVROS among them.
+_INPUT_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+_SLOW = SECOND // 2  # between frames
+
+
+class ClassifierNode(StageNode):
+    """Matches objects against the gallery, tracks and locates them, and alerts."""
+
+    def __init__(self) -> None:
+        super().__init__("classifier_node")
+        TYPES["vision_msgs/msg/Point2D"]  # refuses Foxy's vision_msgs, whose fields differ
+        chosen = self.settings(ClassifierSettings)
+        model = model_for(chosen, self.settings(ModelSettings))
+        self._gallery, own = flight_galleries(chosen, model)
+        self._watch = Watch(
+            load_classifier(replace(chosen, gallery=str(self._gallery)), model),
+            self.settings(WatchSettings, self._reconfigure),
+            self.settings(GroundSettings, self._remount),
+        )
+        self.get_logger().info(f"Matching against {self._gallery}")
+        naming = self.settings(NamingSettings).naming
+        self._desk = AlertDesk(self, self._watch, own if naming else None)
+        self._detections = self.publisher(DETECTION_ARRAY, topics.DETECTIONS, RESULT_QOS)
+        self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
+        for name, msgtype in INPUTS.items():
+            self.listen(msgtype, name, partial(feed, self._watch.navigator, name), _INPUT_QOS)
+        self.listen(TABLE, topics.OBJECTS, self._classify, STAGE_QOS)
+        self._stamp_faults = 0
+        self.announce(
+            inputs={name: self.resolve_topic_name(name) for name in INPUTS},
+            labels=self._watch.classifier.labels,
+            sha256={"model": sha256(model_path(model.model)), "gallery": sha256(self._gallery)},
+        )
+
+    def _reconfigure(self, settings: WatchSettings) -> None:
+        self._watch.configure(settings)
+
+    def _remount(self, settings: GroundSettings) -> None:
+        self._watch.navigator.settings = settings
+
+    def _classify(self, message: Any) -> None:
+        with self.meter.timing():
+            objects, stamp = from_table(message), stamp_of(message)
+            self._desk.begin(objects.frame.run)
+            if self._watch.timeline.is_rewound(stamp) and self.get_parameter("use_sim_time").value:
+                self.get_logger().info("The bag has started again; forgetting tracks and alerts")
+                self._watch.restart()
+            scene = self._watch(objects, stamp)
+            self._desk.take(scene, message.header.frame_id)
+            found = Labelled.of(scene.objects)
+            self._detections.publish(to_detection_array(TYPES, message.header, found))
+            if self._scene.get_subscription_count():
+                self._scene.publish(to_note(TYPES, Sketch.of(scene)._asdict()))
+        self.note_age(message)
+
+    def health(self) -> list[Health]:
+        """See `StageNode.health`."""
+        watch, navigator, journal = self._watch, self._watch.navigator, self._desk.journal
+        warnings = [
+            watch.misfit and "the gallery does not fit this scene",
+            journal and journal.fault,
+            watch.timeline.faults > self._stamp_faults + 1
+            and "frames have zero or repeated stamps",
+            watch.timeline.interval > _SLOW and "the frame rate is too low for timely alerts",
+            navigator.poses.heard and navigator.fault and f"no ground positions: {navigator.fault}",
+        ]
+        self._stamp_faults = watch.timeline.faults
+        return [*super().health(), *(Health(WARN, str(text)) for text in warnings if text)]
+
+    def values(self) -> dict[str, Any]:
+        """See `StageNode.values`."""
+        return {
+            **super().values(),
+            "gallery": self._gallery,
+            "tracks": int((self._watch.tracker.ids > 0).sum()),
+            "alerts": self._watch.alerts.count,
+            "ground_positions": self._watch.navigator.fault or "yes",
+        }
+
+    def destroy_node(self) -> None:
+        """Let a gallery that is being saved finish."""
+        self._desk.close()
+        super().destroy_node()
+
+
+def main() -> None:
+    """Run the node."""
+    run(ClassifierNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Alerts and markers on their way to the operator, and commands on their way back."""

@@ -1,0 +1,1 @@
+"""From frames to tracks: the track table, association and smoothing."""

@@ -1,0 +1,52 @@
+"""Detections drawn on their frame."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from uav_detector.core import boxes
+from uav_detector.core.labels import is_unknown, subclass_of
+
+KNOWN, UNKNOWN, UNJUDGED = (120, 230, 70), (40, 40, 255), (255, 220, 120)  # BGR
+_CLEARANCE = 2  # pixels between an object and its outline, so that a tiny one stays visible
+_SMALLEST_OUTLINE = 14  # pixels, so that one is noticed at all
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def colour_of(label: str) -> tuple[int, int, int]:
+    """Return red for an unknown, green for a known sub-class and blue for the rest."""
+    return UNKNOWN if is_unknown(label) else KNOWN if subclass_of(label) else UNJUDGED
+
+
+def annotate(
+    image: np.ndarray, xywh: np.ndarray, labels: np.ndarray, tracks: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a copy with each object outlined, and the unknown or large ones named."""
+    drawn = image.copy()
+    zoom = max(1.0, max(image.shape) / 1400)
+    # Unknowns are drawn last, so that nothing covers them.
+    for row in np.argsort([is_unknown(label) for label in labels], kind="stable"):
+        label, (x, y, w, h) = str(labels[row]), xywh[row]
+        unknown, name = is_unknown(label), subclass_of(label)
+        colour = colour_of(label)
+        dx, dy = (max(_CLEARANCE, (_SMALLEST_OUTLINE * zoom - side) / 2) for side in (w, h))
+        low, high = (round(x - dx), round(y - dy)), (round(x + w + dx), round(y + h + dy))
+        cv2.rectangle(drawn, low, high, colour, round(zoom * (2 if unknown else 1)))
+        if unknown or (name and boxes.sizes(xywh[row]) >= 24 * zoom):
+            number = f"#{tracks[row]} " if unknown and tracks is not None and tracks[row] else ""
+            caption(drawn, number + (label if unknown else name), low, colour, 0.42 * zoom)
+    return drawn
+
+
+def caption(
+    image: np.ndarray, text: str, xy: tuple[int, int], colour: tuple[int, int, int], size: float
+) -> None:
+    """Write text on a dark strip that ends above `xy`, kept inside the picture."""
+    (width, height), descent = cv2.getTextSize(text, _FONT, size, 1)
+    x, y = max(0, min(xy[0], image.shape[1] - width)), max(xy[1] - descent, height + 1)
+    cv2.rectangle(
+        image, (x, y - height - 1), (x + width, y + descent - 1), (24, 24, 24), cv2.FILLED
+    )
+    ink = tuple(min(255, value + 60) for value in colour)
+    cv2.putText(image, text, (x, y), _FONT, size, ink, 1, cv2.LINE_AA)
