@@ -49,7 +49,7 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
     for step in still_steps(pipeline, pictures):
         assessment.add(step)
     figures = assessment.figures()
-    verdicts = figures["open_set"]["by_size"]["20_px_and_more"]
+    outcomes = figures["open_set"]["by_size"]["20_px_and_more"]
     return {
         "class_ap50": figures["class"]["ap50"],
         "class_ap": figures["class"]["ap"],
@@ -57,8 +57,8 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
         **{f"{name}_ap50": ap for name, ap in figures["class"]["ap50_by_name"].items()},
         "under_20_px_ap50": figures["class"]["ap50_by_size"]["under_20_px"],
         **figures["at_min_score"],
-        "named_right": round(100 * verdicts["known_accuracy"], 1),
-        "false_unknowns": round(100 * verdicts["false_unknown_rate"], 1),
+        "named_right": round(100 * outcomes["known_accuracy"], 1),
+        "false_unknowns": round(100 * outcomes["false_unknown_rate"], 1),
     }
 
 

@@ -23,7 +23,7 @@ from uav_detector.io.media.panning import panned
 from uav_detector.messages import topics
 from uav_detector.messages.common import header
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_image
-from uav_detector.ros.harness import LockStep, running_nodes
+from uav_detector.ros.harness import Harness, running_nodes
 from uav_detector.ros.launch.planning import ONBOARD_NODES
 from uav_detector.ros.types import TYPES
 
@@ -36,7 +36,7 @@ def _megabytes(pids: Iterable[int], kind: str) -> float:
     return sum(int(row.split()[1]) for row in rows if row.startswith(f"Pss_{kind}:")) / 1000
 
 
-def _arrivals(nodes: LockStep, until: float) -> Iterator[tuple[int, bytes]]:
+def _arrivals(nodes: Harness, until: float) -> Iterator[tuple[int, bytes]]:
     """Yield each result as it comes, with the time."""
     while time.monotonic() < until:
         nodes.wait_for("a result", lambda: bool(nodes.received) or time.monotonic() > until)

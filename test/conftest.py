@@ -67,7 +67,7 @@ def fleet(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def flight(tmp_path_factory):
-    """A bag of four simulated seconds, with strangers in view from the start."""
+    """A bag of four simulated seconds, with unknown objects in view from the start."""
     path = tmp_path_factory.mktemp("flight") / "bag"
     succeeds("simulate", "-o", path, "--seed", 2, "--duration", 4, "--rate", 5)
     return path

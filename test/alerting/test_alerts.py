@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import FINGERPRINT, around, detections, examples
 
-from uav_detector.alerting.commands import Answers
+from uav_detector.alerting.commands import OperatorCommands
 from uav_detector.alerting.settings import WatchSettings
 from uav_detector.alerting.views import Views
 from uav_detector.alerting.watch import Watch
 from uav_detector.core.clock import SECOND
 from uav_detector.core.errors import UserError
 from uav_detector.detection.engine import ModelInfo
-from uav_detector.geolocation.camera_model import Lens
+from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.pose_buffer import Reading
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.recognition.classifier import Classifier
@@ -40,9 +40,11 @@ class Flight:
     def __init__(self, gallery=GALLERY, naming=True, **settings):
         ground = GroundSettings(mount_pitch=90)
         self.watch = Watch(Classifier(gallery, INFO), WatchSettings(**settings), ground)
-        self.watch.navigator.lens = Lens((1280, 720), np.diag([900.0, 900, 1]), np.empty(0))
+        self.watch.pose_buffer.camera_model = CameraModel(
+            (1280, 720), np.diag([900.0, 900, 1]), np.empty(0)
+        )
         self.views, self.alerts, self.stamp, self.located = Views(), [], 100 * SECOND, False
-        self.answer = Answers(self.watch, self.views, "a", naming)
+        self.answer = OperatorCommands(self.watch, self.views, "a", naming)
         self._rng, self._sequence = np.random.default_rng(1), 0
 
     def see(self, axes, seconds=2.0, rate=10, size=30, score=0.9, head=1, spacing=60):
@@ -50,17 +52,17 @@ class Flight:
             [20 + spacing * (i % 20), 20 + 45 * (i // 20), size, size] for i in range(len(axes))
         ]
         for _ in range(round(seconds * rate)):
-            looks = np.reshape([around(axis, 1, self._rng, 0.02) for axis in axes], (-1, 16))
-            found = detections(places, [score] * len(axes), [head] * len(axes), looks)
+            appearances = np.reshape([around(axis, 1, self._rng, 0.02) for axis in axes], (-1, 16))
+            found = detections(places, [score] * len(axes), [head] * len(axes), appearances)
             self._sequence, self.stamp = self._sequence + 1, self.stamp + SECOND // rate
             found = replace(found, frame=found.frame._replace(sequence=self._sequence))
             if self.located:
                 pose = Reading(self.stamp, "map", np.array([0, 0, 60.0]), np.array([0, 0, 0, 1.0]))
-                self.watch.navigator.poses.add(pose)
+                self.watch.pose_buffer.poses.add(pose)
             scene = self.watch(found, self.stamp)
             self.alerts += scene.alerts
             assert scene.objects.alerts.sum() == len(scene.alerts)
-            for track in self.views.wanted(scene.objects, scene.alerted, self.watch.timeline.now):
+            for track in self.views.wanted(scene.objects, scene.alerted, self.watch.clock.now):
                 patch = Patch(f"{track} {self._sequence}".encode(), np.ones(4))
                 self.views.add(track, self.views.asked(track, self._sequence), patch)
         return scene.objects.labels.tolist()
@@ -117,7 +119,7 @@ def test_setting_the_clock_loses_no_track_and_repeats_no_alert(jump):
     assert (len(flight.alerts), flight.watch.tracker.last_id) == (1, 1)
 
 
-def test_after_the_camera_has_been_out_a_stranger_in_the_same_pixels_alerts():
+def test_after_the_camera_has_been_out_an_unknown_object_in_the_same_pixels_alerts():
     flight = Flight()
     flight.see([STRANGE])
     flight.stamp += 60 * SECOND
@@ -125,7 +127,7 @@ def test_after_the_camera_has_been_out_a_stranger_in_the_same_pixels_alerts():
     assert len(flight.alerts) == 2
 
 
-def test_a_stranger_that_passes_behind_an_alerted_one_alerts_when_they_part():
+def test_an_unknown_object_that_passes_behind_an_alerted_one_alerts_when_they_part():
     flight = Flight()
     flight.see([STRANGE])
     for spacing in range(0, 30, 2):

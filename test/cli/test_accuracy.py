@@ -46,7 +46,7 @@ def test_trucks_stand_out_once_they_leave_the_gallery(real_data, tmp_path):
     model, gallery = ("--model", DEFAULT_MODEL), tmp_path / "gallery"
     succeeds("gallery", "remove", "truck", "-o", gallery, *model)
     scores = figures("evaluate", real_data / "visdrone/val", "--gallery", gallery, *model)
-    verdicts = scores["open_set"]["by_size"]["20_px_and_more"]
-    assert verdicts["auroc"] >= 0.84
-    assert 0.02 <= verdicts["false_unknown_rate"] <= 0.08
-    assert verdicts["no_verdict"] <= 0.1
+    outcomes = scores["open_set"]["by_size"]["20_px_and_more"]
+    assert outcomes["auroc"] >= 0.84
+    assert 0.02 <= outcomes["false_unknown_rate"] <= 0.08
+    assert outcomes["no_verdict"] <= 0.1

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from uav_detector.core.clock import SECOND
-from uav_detector.geolocation.camera_model import Lens
+from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.camera_pose import displaced
-from uav_detector.geolocation.pose_buffer import Navigator, Reading
+from uav_detector.geolocation.pose_buffer import PoseBuffer, Reading
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.messages.navigation import feed, from_mavlink_gimbal
 from uav_detector.simulation.camera import Camera, attitude
@@ -27,14 +27,14 @@ def turn(yaw=0, pitch=0, roll=0):
 
 
 def flying(xyzw, position=(0, 0, 60), **settings):
-    navigator = Navigator(replace(FLAT, **settings))
-    navigator.lens = Lens(SIZE, K, np.zeros(5))
-    navigator.poses.add(Reading(SECOND, "map", np.array(position, float), xyzw))
-    return navigator
+    pose_buffer = PoseBuffer(replace(FLAT, **settings))
+    pose_buffer.camera_model = CameraModel(SIZE, K, np.zeros(5))
+    pose_buffer.poses.add(Reading(SECOND, "map", np.array(position, float), xyzw))
+    return pose_buffer
 
 
-def spot(navigator, xy=CENTRE, stamp=SECOND, size=SIZE):
-    return navigator.viewpoint(stamp, size).locate(xy)[0][0]
+def spot(pose_buffer, xy=CENTRE, stamp=SECOND, size=SIZE):
+    return pose_buffer.camera_pose(stamp, size).locate(xy)[0][0]
 
 
 @given(
@@ -42,39 +42,41 @@ def spot(navigator, xy=CENTRE, stamp=SECOND, size=SIZE):
 )
 def test_a_located_pixel_projects_back_onto_itself(yaw, tilt, roll, x, y):
     camera = Camera(SIZE, np.array([5.0, -3, 70]), attitude(yaw, tilt, roll))
-    navigator = flying(
+    pose_buffer = flying(
         camera.attitude.as_quat(), camera.position, ground_height=10, min_depression=1
     )
-    navigator.lens = Lens(SIZE, camera.intrinsics, np.empty(0))
-    position = spot(navigator, np.array([[x, y]]))
+    pose_buffer.camera_model = CameraModel(SIZE, camera.intrinsics, np.empty(0))
+    position = spot(pose_buffer, np.array([[x, y]]))
     assert position[2] == 10
     np.testing.assert_allclose(camera.project(position), (x, y), atol=1e-4)
 
 
 def test_distortion_and_another_resolution():
-    navigator, distortion = flying(turn(pitch=90)), np.array([-0.2, 0.05, 0, 0, 0])
-    navigator.lens = Lens(SIZE, K, distortion)
+    pose_buffer, distortion = flying(turn(pitch=90)), np.array([-0.2, 0.05, 0, 0, 0])
+    pose_buffer.camera_model = CameraModel(SIZE, K, distortion)
     pixel = cv2.projectPoints(np.array([[24.0, -12, 60]]), np.zeros(3), np.zeros(3), K, distortion)[
         0
     ]
-    half = spot(navigator, (pixel[0] + 0.5) / 2, size=(640, 360))
+    half = spot(pose_buffer, (pixel[0] + 0.5) / 2, size=(640, 360))
     np.testing.assert_allclose(half, (12, -24, 0), atol=0.02)
 
 
 def test_the_pose_is_that_of_the_moment_of_exposure():
-    navigator = flying(turn(pitch=90), camera_delay=0.1)
-    navigator.poses.add(Reading(SECOND * 12 // 10, "map", np.array([2.0, 0, 60]), -turn(pitch=90)))
-    np.testing.assert_allclose(spot(navigator, stamp=SECOND * 125 // 100), (1.5, 0, 0), atol=1e-6)
+    pose_buffer = flying(turn(pitch=90), camera_delay=0.1)
+    pose_buffer.poses.add(
+        Reading(SECOND * 12 // 10, "map", np.array([2.0, 0, 60]), -turn(pitch=90))
+    )
+    np.testing.assert_allclose(spot(pose_buffer, stamp=SECOND * 125 // 100), (1.5, 0, 0), atol=1e-6)
 
 
-def test_no_guess_from_a_stale_pose_a_bad_lens_a_silent_gimbal_or_the_horizon():
-    assert flying(turn(pitch=90)).viewpoint(2 * SECOND, SIZE) is None
-    assert flying(turn(pitch=90)).viewpoint(SECOND, (640, 480)) is None
-    assert flying(turn(pitch=90), gimbal=True).viewpoint(SECOND, SIZE) is None
-    assert flying(np.zeros(4)).viewpoint(SECOND, SIZE) is None
+def test_no_guess_from_a_stale_pose_a_bad_camera_model_a_silent_gimbal_or_the_horizon():
+    assert flying(turn(pitch=90)).camera_pose(2 * SECOND, SIZE) is None
+    assert flying(turn(pitch=90)).camera_pose(SECOND, (640, 480)) is None
+    assert flying(turn(pitch=90), gimbal=True).camera_pose(SECOND, SIZE) is None
+    assert flying(np.zeros(4)).camera_pose(SECOND, SIZE) is None
     uncalibrated = flying(turn(pitch=90))
-    uncalibrated.lens = Lens(SIZE, np.zeros((3, 3)), np.empty(0))
-    assert uncalibrated.viewpoint(SECOND, SIZE) is None
+    uncalibrated.camera_model = CameraModel(SIZE, np.zeros((3, 3)), np.empty(0))
+    assert uncalibrated.camera_pose(SECOND, SIZE) is None
     assert "no calibration" in uncalibrated.fault
     assert np.isnan(spot(flying(turn(pitch=9)))).all()
     assert np.isnan(spot(flying(turn(pitch=90), ground_height=70))).all()
@@ -91,7 +93,7 @@ def test_the_covariance_is_that_of_noisy_poses():
         )[:2]
         for _ in range(600)
     ]
-    stated = flying(true.as_quat()).viewpoint(SECOND, SIZE).locate(CENTRE)[1][0]
+    stated = flying(true.as_quat()).camera_pose(SECOND, SIZE).locate(CENTRE)[1][0]
     np.testing.assert_allclose(np.cov(np.transpose(scattered)), stated, rtol=0.2)
 
 
@@ -101,11 +103,11 @@ def test_the_covariance_is_that_of_noisy_poses():
     ids=["lock", "earth", "follow", "vehicle"],
 )
 def test_a_mavlink_gimbal_that_looks_right_and_down(flags, expected):
-    navigator = flying(turn(yaw=180, pitch=10, roll=15))  # heading west, and banked
+    pose_buffer = flying(turn(yaw=180, pitch=10, roll=15))  # heading west, and banked
     quaternion = SimpleNamespace(**dict(zip("xyzw", turn(yaw=90, pitch=-45))))
     frame, xyzw = from_mavlink_gimbal(quaternion, flags)
-    navigator.gimbals.add(Reading(SECOND, frame, np.zeros(3), xyzw))
-    np.testing.assert_allclose(spot(navigator)[:2], expected, atol=1e-6)
+    pose_buffer.gimbals.add(Reading(SECOND, frame, np.zeros(3), xyzw))
+    np.testing.assert_allclose(spot(pose_buffer)[:2], expected, atol=1e-6)
 
 
 def test_a_fixed_mount_turns_with_the_drone():
@@ -113,13 +115,15 @@ def test_a_fixed_mount_turns_with_the_drone():
 
 
 def test_latitude_and_longitude_need_a_fix():
-    navigator = flying(turn(pitch=90), (100, 0, 60))
+    pose_buffer = flying(turn(pitch=90), (100, 0, 60))
     header = SimpleNamespace(stamp=SimpleNamespace(sec=1, nanosec=0), frame_id="")
     for status, expected in ((-1, None), (0, pytest.approx([45, 7], abs=1e-9))):
         state = SimpleNamespace(status=status)
         feed(
-            navigator, "fix", SimpleNamespace(header=header, status=state, latitude=45, longitude=7)
+            pose_buffer,
+            "fix",
+            SimpleNamespace(header=header, status=state, latitude=45, longitude=7),
         )
-        assert navigator.viewpoint(SECOND, SIZE).latitude_longitude([100, 0, 0]) == expected
+        assert pose_buffer.camera_pose(SECOND, SIZE).latitude_longitude([100, 0, 0]) == expected
     # At 45 degrees, one degree is 111,132 m north and 78,847 m east.
     assert displaced(45, 179.9995, 78.847, 111.132) == pytest.approx([45.001, -179.9995], abs=1e-7)

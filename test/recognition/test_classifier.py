@@ -13,10 +13,10 @@ from uav_detector.core.labels import checked_label, is_unknown
 from uav_detector.detection.engine import ModelInfo
 from uav_detector.recognition import calibration, review
 from uav_detector.recognition.classifier import Classifier
-from uav_detector.recognition.clusters import CAPACITY, UnknownGroups
+from uav_detector.recognition.clusters import CAPACITY, ClassClusters
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.prototypes import unit
-from uav_detector.recognition.relative_size import statures
+from uav_detector.recognition.relative_size import relative_sizes
 
 INFO = ModelInfo("test", ("cycle", "person", "vehicle"), (8,), ((8, 8),), 20, 640, (), FINGERPRINT)
 CYCLE, PERSON, VEHICLE = range(3)
@@ -66,16 +66,16 @@ def street(sides, axes, rng):
     return detections(xywh, None, [VEHICLE] * len(y), looks)
 
 
-def test_stature_is_size_beside_peers_whatever_the_perspective(rng):
+def test_size_is_size_beside_peers_whatever_the_perspective(rng):
     objects = street([30] * 10 + [60] + [30] * 10, [0] * 21, rng)
     expected = np.where(np.arange(21) == 10, np.log(2), 0)
-    np.testing.assert_allclose(statures(objects, expected), expected, atol=0.01)
-    assert np.isnan(statures(objects.take(np.arange(3)))).all()
+    np.testing.assert_allclose(relative_sizes(objects, expected), expected, atol=0.01)
+    assert np.isnan(relative_sizes(objects.take(np.arange(3)))).all()
 
 
 def test_a_car_of_twice_the_size_is_strange_but_a_depot_of_buses_is_not(rng):
     held = examples({"vehicle/car": 600, "vehicle/bus": 600}, rng)
-    held.statures[:] = np.repeat([0, np.log(2)], 600) + rng.normal(0, 0.1, 1200)
+    held.relative_sizes[:] = np.repeat([0, np.log(2)], 600) + rng.normal(0, 0.1, 1200)
     classifier = Classifier(Gallery.calibrated(held, INFO, 0.05), INFO)
     found = classifier(street([30] * 10 + [60] + [30] * 10, [0] * 21, rng))
     assert [row for row, label in enumerate(found.labels) if is_unknown(label)] == [10]
@@ -139,7 +139,7 @@ def test_a_gallery_of_whole_objects_is_lenient_at_the_frames_edge(rng):
 
 
 def test_what_the_model_knows_as_something_else_is_stranger(rng):
-    info = replace(INFO, cohort=tuple(map(tuple, np.eye(16)[:2])))
+    info = replace(INFO, background_embeddings=tuple(map(tuple, np.eye(16)[:2])))
     towards_learnt, towards_nothing = unit(np.eye(16)[0] + 1.2 * np.eye(16)[[1, 7]])
     held = examples({"vehicle/car": 600}, rng)
     novelty = classify(held, [towards_learnt, towards_nothing], info=info).novelty
@@ -173,7 +173,7 @@ def test_alike_unknowns_share_a_number(rng):
 
 
 def test_groups_are_bounded_and_numbers_never_reused(rng):
-    groups, kinds = UnknownGroups(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    groups, kinds = ClassClusters(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
     numbers = [(groups(kind), groups(kind))[1] for kind in kinds]
     assert numbers == list(range(1, len(kinds) + 1))
     assert groups(kinds[-1]) == len(kinds)
@@ -181,7 +181,7 @@ def test_groups_are_bounded_and_numbers_never_reused(rng):
 
 
 def test_noise_does_not_push_a_group_out(rng):
-    groups, noise = UnknownGroups(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    groups, noise = ClassClusters(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
     for embedding in (noise[0], *noise):
         groups(embedding)
     assert groups(noise[0]) == 1

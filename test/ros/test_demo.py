@@ -7,8 +7,8 @@ from uav_detector.core.shipped import MODEL_VARIABLE
 from uav_detector.io.bags.reader import Bag
 
 
-def share(verdicts, right):
-    called = [(label, name, n) for label, names in verdicts.items() for name, n in names.items()]
+def share(outcomes, right):
+    called = [(label, name, n) for label, names in outcomes.items() for name, n in names.items()]
     return sum(n for label, name, n in called if right(label, name)) / sum(n for *_, n in called)
 
 

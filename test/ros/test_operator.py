@@ -1,4 +1,4 @@
-"""From a stranger in the picture to the operator's answer, through every node over real DDS."""
+"""From an unknown object to the operator's answer, through every node over real DDS."""
 
 import shutil
 import signal
@@ -88,7 +88,7 @@ def test_an_alert_is_seen_named_by_a_click_and_known_after_a_restart(frames, fle
             message.header == frame["compressed"].header for message in drawn for frame in frames
         )
 
-        service = f"{topics.BUTTONS}/get_interactive_markers"
+        service = f"{topics.INTERACTIVE_MARKERS}/get_interactive_markers"
         buttons = []
         while alert.id not in [button.name for button in buttons]:
             buttons = call(nodes, GetInteractiveMarkers, service).markers
@@ -96,7 +96,7 @@ def test_an_alert_is_seen_named_by_a_click_and_known_after_a_restart(frames, fle
         [ours] = [entry.id for entry in menu if entry.title == "This one is ours"]
         replies = nodes.listen(NOTE, topics.REPLIES, kept(10))
         click = TYPES[FEEDBACK](event_type=2, marker_name=alert.id, menu_entry_id=ours)
-        nodes.talk(FEEDBACK, f"{topics.BUTTONS}/feedback").publish(click)
+        nodes.talk(FEEDBACK, f"{topics.INTERACTIVE_MARKERS}/feedback").publish(click)
         nodes.wait_for("the reply", lambda: replies)
         name = f"vehicle/ours-{alert.id}"
         assert replies[0].data == f"named track {alert.id} {name}; saved"

@@ -3,7 +3,7 @@ from scipy.spatial.transform import Rotation
 from support.running import fails, succeeds
 
 from uav_detector.io.bags.reader import Bag
-from uav_detector.simulation.bodies import FLEET, STRANGERS, UNTRAINED
+from uav_detector.simulation.bodies import FLEET, UNKNOWNS, UNTRAINED
 from uav_detector.simulation.camera import Camera
 from uav_detector.simulation.flight import PoseNoise, fly, training_stills
 from uav_detector.simulation.settings import FlightSettings
@@ -29,7 +29,7 @@ def test_training_and_enrolment_never_see_the_strangers(views):
     assert len(trained) > 30
     assert not trained & set(UNTRAINED)
     assert {label for view in views for label in view.labels} == set(FLEET)
-    assert not set(FLEET) & set(STRANGERS)
+    assert not set(FLEET) & set(UNKNOWNS)
 
 
 def test_a_true_box_is_tight_round_its_paint(views):

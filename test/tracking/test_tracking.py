@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.builders import any_box, detections
 
 from uav_detector.core import boxes
-from uav_detector.core.clock import SECOND, Timeline
+from uav_detector.core.clock import SECOND, Clock
 from uav_detector.detection.motion import CameraMotion
 from uav_detector.tracking.tracker import CAPACITY, Tracker
 
@@ -58,8 +58,8 @@ def test_an_8_px_object_keeps_its_id_under_20_px_of_pan_a_frame():
 
 def test_objects_that_cross_keep_their_ids():
     rows = [[[100 + 9 * t, 300, 16, 16], [280 - 9 * t, 312, 16, 16]] for t in range(20)]
-    looks = [np.eye(4)[:2].tolist()] * 20
-    assert follow(rows, embeddings=looks) == [[1, 2]] * 20
+    appearances = [np.eye(4)[:2].tolist()] * 20
+    assert follow(rows, embeddings=appearances) == [[1, 2]] * 20
 
 
 @pytest.mark.parametrize(("rate", "gap", "same"), [(5, 9, True), (5, 12, False), (30, 55, True)])
@@ -99,8 +99,8 @@ def test_no_id_is_given_twice_in_a_frame(frames):
 
 
 def test_time_goes_on_evenly_whatever_the_stamps_do(caplog):
-    timeline = Timeline()
+    clock = Clock()
     stamps = [5.0, 5.2, 1.7e9, 1.7e9 + 0.2, 1.7e9 - 1.8, 0, 0]
-    times = [timeline.advance(round(stamp * 10) * SECOND // 10) for stamp in stamps]
+    times = [clock.advance(round(stamp * 10) * SECOND // 10) for stamp in stamps]
     assert np.diff(times).tolist() == [SECOND // 5] * 6
     assert caplog.text.count("stamps") == 1

@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     taught: bool  # whether the gallery changed
 
 
-class Answers:
+class OperatorCommands:
     """Examples that are named in a flight carry its `clip`, by which they can be taken back."""
 
     def __init__(self, watch: Watch, views: Views, flight: str, naming: bool) -> None:

@@ -17,7 +17,7 @@ class WatchSettings(Settings):
     )
     alert_seconds: float = setting(
         0.8,
-        "Seconds for which an object must have been judged before it alerts.",
+        "Seconds for which an object must have been classified before it alerts.",
         0.01,
         60,
         live=True,

@@ -42,7 +42,7 @@ class Alert:
     frame_id: str = ""
     raised: float = 0.0  # seconds on the machine's monotonic clock
     first_seen: int = 0  # when it was at `position`, and
-    last_seen: int = 0  # at `last_position`, on the timeline
+    last_seen: int = 0  # at `last_position`, on the clock
 
     def may_be_at(self, place: list[float], now: int) -> bool:
         """Tell whether it would be there now, had it stood still or gone on as it went."""
@@ -79,7 +79,7 @@ class Alerts:
         position = objects.positions[row]
         located = not np.isnan(position).any()
         earlier = self._overlapping(kind, slot, tracker)
-        if earlier and tracker.looks[slot] @ self.by_track[earlier].look < _PART_ALIKE:
+        if earlier and tracker.appearances[slot] @ self.by_track[earlier].look < _PART_ALIKE:
             return None  # perhaps another object, which alerts once the two have parted
         if located and not earlier:
             earlier = self._expected_at(position, slot, tracker)
@@ -93,7 +93,7 @@ class Alerts:
             score=float(objects.scores[row]),
             stamp=stamp,
             box=objects.boxes[row].tolist(),
-            look=tracker.looks[slot].tolist(),
+            look=tracker.appearances[slot].tolist(),
             position=position.tolist() if located else None,
             covariance=objects.covariances[row].ravel().tolist() if located else None,
             last_position=position.tolist() if located else None,
@@ -122,7 +122,7 @@ class Alerts:
             if (
                 alert.track not in in_view
                 and alert.may_be_at(position.tolist(), now)
-                and tracker.looks[slot] @ alert.look > _ALIKE
+                and tracker.appearances[slot] @ alert.look > _ALIKE
             ):
                 return alert.track
         return 0

@@ -15,7 +15,7 @@ from uav_detector.core.detections import Detections
 from uav_detector.core.latest import keep_latest
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.patches import Patch
-from uav_detector.recognition.relative_size import statures
+from uav_detector.recognition.relative_size import relative_sizes
 
 MOST_A_FRAME = 12
 _VIEWS = 4  # of an object
@@ -28,7 +28,7 @@ class Sighting(NamedTuple):
 
     embedding: list[float]
     size: float
-    stature: float
+    relative_size: float
     at_edge: bool
 
 
@@ -53,7 +53,7 @@ class Views:
             elif since >= _SPACING and held < _VIEWS and not at_edge[row]:
                 rows[track] = row
         rows = dict(list(rows.items())[:MOST_A_FRAME])
-        measured = statures(objects) if rows else np.empty(0)
+        measured = relative_sizes(objects) if rows else np.empty(0)
         for track, row in rows.items():
             size = float(boxes.seen_sizes(objects.boxes[row], objects.frame.scale))
             self._asked[track, objects.frame.sequence] = Sighting(
@@ -86,7 +86,7 @@ class Views:
             labels=np.full(len(held), label),
             embeddings=np.array(embeddings, np.float32),
             sizes=np.array(sizes),
-            statures=np.array(measured),
+            relative_sizes=np.array(measured),
             weights=np.ones(len(held)),
             clips=np.full(len(held), clip),
             tracks=np.full(len(held), str(track)),

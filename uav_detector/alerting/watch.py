@@ -12,16 +12,16 @@ import numpy as np
 from uav_detector.alerting.settings import WatchSettings
 from uav_detector.alerting.store import Alert, Alerts
 from uav_detector.core import boxes
-from uav_detector.core.clock import Timeline
+from uav_detector.core.clock import Clock
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import UserError
 from uav_detector.core.labels import UNKNOWN, class_of, is_unknown, subclass_of
 from uav_detector.core.settings import listed
-from uav_detector.geolocation.camera_pose import Viewpoint
-from uav_detector.geolocation.pose_buffer import Navigator
+from uav_detector.geolocation.camera_pose import CameraPose
+from uav_detector.geolocation.pose_buffer import PoseBuffer
 from uav_detector.geolocation.settings import GroundSettings
-from uav_detector.recognition.classifier import Classifier, Verdicts
-from uav_detector.recognition.clusters import UnknownGroups
+from uav_detector.recognition.classifier import Classification, Classifier
+from uav_detector.recognition.clusters import ClassClusters
 from uav_detector.tracking.smoothing import Evidence
 from uav_detector.tracking.tracker import CAPACITY, Tracker
 
@@ -34,7 +34,7 @@ class Scene(NamedTuple):
 
     objects: Detections
     alerts: list[Alert]  # those raised by it
-    viewpoint: Viewpoint | None = None
+    camera_pose: CameraPose | None = None
     alerted: np.ndarray = np.empty(0, np.int64)  # for each object, the track of its alert, or 0
 
 
@@ -44,8 +44,8 @@ class Watch:
     def __init__(
         self, classifier: Classifier, settings: WatchSettings, ground: GroundSettings
     ) -> None:
-        self.classifier, self.navigator = classifier, Navigator(ground)
-        self.tracker, self.alerts, self.timeline = Tracker(), Alerts(), Timeline()
+        self.classifier, self.pose_buffer = classifier, PoseBuffer(ground)
+        self.tracker, self.alerts, self.clock = Tracker(), Alerts(), Clock()
         self._evidence = Evidence()
         self._groups = np.zeros(CAPACITY, np.int64)  # -1 for a track that is alone in its group
         self.misfit = self._warned = False  # whether most of what is in view is unknown
@@ -63,50 +63,50 @@ class Watch:
     def restart(self) -> None:
         """Forget tracks and alerts, as when a bag starts again. No id is used twice."""
         self.tracker, self.alerts = Tracker(self.tracker.last_id), Alerts()
-        self.timeline = Timeline()
+        self.clock = Clock()
 
     def __call__(self, objects: Detections, stamp: int) -> Scene:
         """Take the next frame's objects."""
         said = self.classifier.judge(objects)
-        now = self.timeline.advance(stamp)
-        viewpoint = self.navigator.viewpoint(stamp, objects.frame.size_wh)
-        if viewpoint:
-            positions, covariances = viewpoint.locate(boxes.centres(objects.boxes))
+        now = self.clock.advance(stamp)
+        camera_pose = self.pose_buffer.camera_pose(stamp, objects.frame.size_wh)
+        if camera_pose:
+            positions, covariances = camera_pose.locate(boxes.centres(objects.boxes))
             objects = replace(objects, positions=positions, covariances=covariances)
         if not self.settings.tracking:
-            return Scene(self.classifier(objects), [], viewpoint)
+            return Scene(self.classifier(objects), [], camera_pose)
 
         slots = self.tracker(objects, now, self.settings.track_lifetime)
         objects = self._settle(objects, slots, said)
         raised = self._alert(objects, slots, stamp)
         for alert in raised:
-            if viewpoint and alert.position:
-                alert.latitude_longitude = viewpoint.latitude_longitude(alert.position)
+            if camera_pose and alert.position:
+                alert.latitude_longitude = camera_pose.latitude_longitude(alert.position)
         if raised:
             self._number_earlier_alerts()
         alerts = np.isin(objects.tracks, [alert.track for alert in raised])
         alerted = np.where(slots >= 0, self.alerts.of_slot[slots], 0)
         objects = self._follow_alerts(replace(objects, alerts=alerts), alerted)
-        return Scene(objects, raised, viewpoint, alerted)
+        return Scene(objects, raised, camera_pose, alerted)
 
-    def _settle(self, objects: Detections, slots: np.ndarray, said: Verdicts) -> Detections:
+    def _settle(self, objects: Detections, slots: np.ndarray, said: Classification) -> Detections:
         rows = np.flatnonzero(slots >= 0)
         live = slots[rows]
         born = live[self.tracker.hits[live] == 1]
         self._evidence.clear(born)
         self._groups[born] = self.alerts.of_slot[born] = 0
-        own = Verdicts(*(column[rows] for column in said))
-        settled = self._evidence.add(live, objects.take(rows), own, self.timeline.interval)
+        own = Classification(*(column[rows] for column in said))
+        settled = self._evidence.add(live, objects.take(rows), own, self.clock.interval)
         order = np.where(slots >= 0, np.cumsum(slots >= 0) - 1, len(rows) + np.arange(len(slots)))
-        said = Verdicts(*(np.concatenate(pair)[order] for pair in zip(settled, said)))
+        said = Classification(*(np.concatenate(pair)[order] for pair in zip(settled, said)))
 
-        def group(row: int, groups: UnknownGroups) -> int | None:
+        def group(row: int, groups: ClassClusters) -> int | None:
             slot = slots[row]
             if slot < 0 or not self._is_ripe(slot):
                 return None
             if self._groups[slot] <= 0:  # a track joins once, and then waits for its like
                 ask = groups.number_near if self._groups[slot] else groups
-                self._groups[slot] = ask(self.tracker.looks[slot]) or -1
+                self._groups[slot] = ask(self.tracker.appearances[slot]) or -1
             return max(int(self._groups[slot]), 0) or None
 
         tracks = np.where(slots >= 0, self.tracker.ids[slots], 0)
@@ -162,7 +162,7 @@ class Watch:
             if alert := self.alerts.by_track.get(int(alerted[row])):
                 if not np.isnan(objects.positions[row, 0]):
                     alert.last_position = objects.positions[row].tolist()
-                    alert.last_seen = self.timeline.now
+                    alert.last_seen = self.clock.now
                 if alert.name:
                     labels[row] = alert.name
                 elif is_unknown(labels[row]):

@@ -93,10 +93,10 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     from uav_detector.io.bags.reader import Bag
     from uav_detector.io.bags.truth import Truths, labelled_frames
     from uav_detector.io.media.video import video_writer
-    from uav_detector.simulation.bodies import FLEET, STRANGERS
+    from uav_detector.simulation.bodies import FLEET, UNKNOWNS
     from uav_detector.visualization.annotate import annotate
 
-    verdicts: dict[str, Counter[str]] = {}
+    outcomes: dict[str, Counter[str]] = {}
     recording = Bag(output / "recording")
     scores = Assessment(FLEET, WatchSettings(), 0)
     steps = recorded_steps(recording, Truths.of(recording))
@@ -108,18 +108,18 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
             for label, row in zip(
                 truth.labels.tolist(), pair(truth.boxes, found.boxes, found.scores)
             ):
-                verdict = str(found.labels[row]) if row >= 0 else "missed"
-                unnumbered = verdict.partition("-")[0] if is_unknown(verdict) else verdict
-                verdicts.setdefault(label, Counter())[unnumbered] += 1
+                outcome = str(found.labels[row]) if row >= 0 else "missed"
+                unnumbered = outcome.partition("-")[0] if is_unknown(outcome) else outcome
+                outcomes.setdefault(label, Counter())[unnumbered] += 1
     figures = scores.figures()
     write_report(
         output / "report.html", "A simulated flight", [Run("As recorded", scores, figures, None)]
     )
-    called = {label: dict(verdicts[label].most_common()) for label in sorted(verdicts)}
+    called = {label: dict(outcomes[label].most_common()) for label in sorted(outcomes)}
     return {
         "simulated_frames": figures["flight"]["frames"],
-        "enrolled_were_called": {k: v for k, v in called.items() if k not in STRANGERS},
-        "strangers_were_called": {k: v for k, v in called.items() if k in STRANGERS},
+        "enrolled_were_called": {k: v for k, v in called.items() if k not in UNKNOWNS},
+        "strangers_were_called": {k: v for k, v in called.items() if k in UNKNOWNS},
         **{key: figures[key] for key in ("idf1", "ground_error_m", "alert_counts")},
-        "alerts": [f"{a.rank:.1f} s, track {a.caption} ({a.verdict})" for a in scores.alerts],
+        "alerts": [f"{a.rank:.1f} s, track {a.caption} ({a.outcome})" for a in scores.alerts],
     }

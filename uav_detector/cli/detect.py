@@ -46,7 +46,7 @@ def detect(
     with stages.load(footage.flown) as pipeline, writing_results(
         output, footage.rate, bag
     ) as results:
-        player = Player(pipeline.watch.navigator)
+        player = Player(pipeline.watch.pose_buffer)
         try:
             for frame, image in player(progress(footage.frames, "Detecting", footage.length)):
                 scene = pipeline(image, frame.stamp)

@@ -142,7 +142,7 @@ class _Job:
         if not footage.rate:
             raise UserError(f"{self.source} has no labels; give a data set, a bag or a video")
         with self.stages.load(footage.flown) as pipeline:
-            player, truths = Player(pipeline.watch.navigator), self._truths(footage.bag)
+            player, truths = Player(pipeline.watch.pose_buffer), self._truths(footage.bag)
             steps = fresh_steps(pipeline, player(footage.frames), truths, self._min_score)
             scores = self._assess(steps, pipeline.watch.classifier.labels, footage.length)
         figures = {**self._matched(truths), **scores.figures()}

@@ -17,13 +17,13 @@ from uav_detector.core.errors import UserError
 def export(run: Path, output: Path, half: bool) -> None:
     """Write a training run's folder or checkpoint as a model file."""
     from uav_detector.networks.export import export as export_network
-    from uav_detector.training.checkpoint import Checkpoint
+    from uav_detector.training.checkpoint import BACKGROUND, Checkpoint
 
     if output.suffix.lower() != ".onnx":
         raise UserError(f"{output} is no name for a model; end it in .onnx")
     checkpoint = Checkpoint.load(run)
     info = export_network(
-        checkpoint.averaged_network(), checkpoint.states["cohort"]["embeddings"], output, half
+        checkpoint.averaged_network(), checkpoint.states[BACKGROUND]["embeddings"], output, half
     )
     click.echo(
         f"Wrote {output}: {info.architecture} after {checkpoint.step} steps "

@@ -9,7 +9,7 @@ _LONGEST_GAP = 3600 * SECOND  # more than this between two frames is a clock bei
 _log = logging.getLogger(__name__)
 
 
-class Timeline:
+class Clock:
     """A frame whose stamp is missing, repeated or jumps is taken to come at the usual interval."""
 
     def __init__(self) -> None:

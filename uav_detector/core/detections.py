@@ -32,7 +32,7 @@ class Detections:
     classes: np.ndarray  # (N,) int32: the rough head's choice, an index into the model's classes
     embeddings: np.ndarray  # (N, D) float32
     labels: np.ndarray  # (N,) str
-    nearest: np.ndarray  # (N,) str: the closest known `class/sub-class`, whatever the verdict
+    nearest: np.ndarray  # (N,) str: the closest known `class/sub-class`, whatever the label
     novelty: np.ndarray  # (N,) from 0 to 1
     tracks: np.ndarray  # (N,) int64: 0 for none
     alerts: np.ndarray  # (N,) bool: whether the track's alert is raised in this frame

@@ -24,7 +24,7 @@ class ModelInfo:
     trained_clips: tuple[str, ...]  # their objects are no use for calibration
     # These two are set on export.
     fingerprint: str = ""  # of the weights behind the embeddings
-    cohort: tuple[tuple[float, ...], ...] = field(default=(), repr=False)  # learnt embeddings
+    background_embeddings: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
 
 
 class Outputs(NamedTuple):

@@ -23,6 +23,7 @@ from uav_detector.engines.half_weights import narrow, widen
 FORMAT_VERSION = 1
 IMAGE, BOXES = "image", "boxes"  # the graph's inputs
 _METADATA_KEY = "uav_detector"
+_BACKGROUND_KEY = "cohort"
 _REMEDY = "make one with `uav-detector export`"
 
 
@@ -49,7 +50,7 @@ def write_model(
         "ranges": ranges or {},
         "reference": reference and [array.astype(float).round(4).tolist() for array in reference],
     }
-    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(info), **measured})
+    text = json.dumps({"format_version": FORMAT_VERSION, **info_record(info), **measured})
     onnx.helper.set_model_props(model, {_METADATA_KEY: text})
     narrow(model.graph)
     with replacing(path) as scratch:
@@ -104,6 +105,13 @@ def _reference(stored: Any, info: ModelInfo) -> Outputs | None:
     return arrays._replace(cells=arrays.cells.astype(np.int32))
 
 
+def info_record(info: ModelInfo) -> dict[str, Any]:
+    """Return the metadata as a file stores it, for `parse_info`."""
+    record = asdict(info)
+    record[_BACKGROUND_KEY] = record.pop("background_embeddings")
+    return record
+
+
 def parse_info(metadata: Any, path: Path) -> ModelInfo:
     """Check and convert the metadata, as JSON gives it, that was found in `path`."""
     damaged = UserError(f"{path} has damaged model metadata; {_REMEDY}")
@@ -117,7 +125,9 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
             long_side=int(metadata["long_side"]),
             trained_clips=tuple(map(str, metadata["trained_clips"])),
             fingerprint=str(metadata["fingerprint"]),
-            cohort=tuple(tuple(map(float, row)) for row in metadata.get("cohort", ())),
+            background_embeddings=tuple(
+                tuple(map(float, row)) for row in metadata.get(_BACKGROUND_KEY, ())
+            ),
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise damaged from error
@@ -126,8 +136,8 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
         info.classes
         and info.long_side <= 8192
         and len(info.anchors) == len(info.strides) > 0
-        and len(set(map(len, info.cohort))) <= 1
-        and all(abs(value) <= 1 for row in info.cohort for value in row)
+        and len(set(map(len, info.background_embeddings))) <= 1
+        and all(abs(value) <= 1 for row in info.background_embeddings for value in row)
         and all(0 < length < math.inf for length in lengths)
     ):
         raise damaged

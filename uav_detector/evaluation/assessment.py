@@ -11,7 +11,7 @@ import numpy as np
 
 from uav_detector.alerting.settings import WatchSettings
 from uav_detector.core import boxes
-from uav_detector.core.clock import SECOND, Timeline
+from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.labels import class_of, subclass_of
 from uav_detector.core.pairing import pair
 from uav_detector.core.settings import listed
@@ -32,7 +32,7 @@ class Exhibit(NamedTuple):
     rank: float
     caption: str
     jpeg: bytes | None
-    verdict: str = ""
+    outcome: str = ""
     moment: int | str = ""  # one exhibit is kept of each
 
 
@@ -47,7 +47,7 @@ class Assessment:
         self.false_alarms: list[Exhibit] = []
         self.milliseconds = array("f")
         self._labels: Counter[str] = Counter()
-        self._flight, self._timeline = FlightScore(self._should_alert), Timeline()
+        self._flight, self._clock = FlightScore(self._should_alert), Clock()
         self._start: int | None = None
         self._alert_count = self._with_truth = self._with_identities = 0
         self._spacing = 1
@@ -73,7 +73,7 @@ class Assessment:
         self._with_truth += 1
 
     def _follow(self, step: Step, stamp: int) -> None:
-        now = self._timeline.advance(stamp)
+        now = self._clock.advance(stamp)
         self._start = now if self._start is None else self._start
         seconds = (now - self._start) / SECOND
         if not (step.published and step.alerts) or step.alerts.ids is None:
@@ -85,18 +85,18 @@ class Assessment:
         for track, label in zip(step.alerts.ids.tolist(), step.alerts.labels.tolist()):
             self._alert_count += 1
             if len(self.alerts) < MOST_CLOSE_UPS:
-                jpeg, verdict = (
+                jpeg, outcome = (
                     (step.close_ups or {}).get(track),
-                    self._flight.verdicts.get(track, ""),
+                    self._flight.outcomes.get(track, ""),
                 )
-                self.alerts.append(Exhibit(seconds, f"{track}: {label}", jpeg, verdict))
+                self.alerts.append(Exhibit(seconds, f"{track}: {label}", jpeg, outcome))
 
     def _keep_worst(self, step: Step, frame: ScoredFrame) -> None:
         """Of each frame, the largest miss and the surest false alarm are candidates."""
         found = frame.found.take(frame.found.scores >= self.min_score)
         rows = pair(frame.boxes, found.boxes, found.scores)
         spare = ~np.isin(np.arange(len(found)), rows)
-        moment = step.name if step.stamp is None else self._timeline.now // _MOMENT
+        moment = step.name if step.stamp is None else self._clock.now // _MOMENT
         for worst, xywh, labels, ranks, unit in (
             (
                 self.misses,
@@ -120,7 +120,7 @@ class Assessment:
         """How long the footage lasted; 0 for stills."""
         if self._start is None:
             return 0.0
-        return (self._timeline.now + self._timeline.interval - self._start) / SECOND
+        return (self._clock.now + self._clock.interval - self._start) / SECOND
 
     def figures(self) -> dict[str, Any]:
         """Return the scores that the truth allows. The same input gives the same."""

@@ -31,7 +31,7 @@ class FlightScore:
         self._alerted: dict[str, float] = {}
         self._false = self._repeated = 0
         self._errors = np.zeros(_ERROR_STEPS, int)
-        self.verdicts: dict[str, str] = {}  # on each alert, by its track
+        self.outcomes: dict[str, str] = {}  # on each alert, by its track
 
     def add(self, seconds: float, truth: Labelled, found: Labelled, alerts: Labelled) -> None:
         """Take one frame, with the alerts that it raised."""
@@ -48,7 +48,7 @@ class FlightScore:
             if self._should_alert(truth.labels[row]):
                 self._due[truth.ids[row]] = (self._due.get(truth.ids[row], (seconds,))[0], seconds)
         for box, track in zip(alerts.boxes, alerts.ids.tolist()):
-            self.verdicts[track] = self._judge(seconds, truth, truth.ids, box)
+            self.outcomes[track] = self._outcome(seconds, truth, truth.ids, box)
         if truth.positions is not None and found.positions is not None:
             rows = pair(truth.boxes, found.boxes, found.scores)
             hit = seen & (rows >= 0)
@@ -58,7 +58,7 @@ class FlightScore:
             steps = np.rint(errors[~np.isnan(errors)] / _ERROR_STEP).clip(0, _ERROR_STEPS - 1)
             np.add.at(self._errors, steps.astype(int), 1)
 
-    def _judge(self, seconds: float, truth: Labelled, ids: np.ndarray, box: np.ndarray) -> str:
+    def _outcome(self, seconds: float, truth: Labelled, ids: np.ndarray, box: np.ndarray) -> str:
         overlap = boxes.iou(truth.boxes, box)
         if not (
             overlap.max(initial=0) > 0.25 and self._should_alert(truth.labels[overlap.argmax()])

@@ -20,7 +20,7 @@ from uav_detector.evaluation.assessment import Run
 from uav_detector.evaluation.detection import precision_curves
 from uav_detector.evaluation.open_set import confusion
 
-_VERDICT_COLOURS = {"right": "#1a7f37", "false": "#cf222e", "repeated": "#bf8700", "": "#0969da"}
+_OUTCOME_COLOURS = {"right": "#1a7f37", "false": "#cf222e", "repeated": "#bf8700", "": "#0969da"}
 _MOST_POINTS = 2000
 
 
@@ -43,13 +43,13 @@ def write_report(path: Path, source: str, runs: Sequence[Run]) -> None:
 
 
 def _headlines(figures: Mapping[str, Any]) -> dict[str, Any]:
-    verdicts = figures.get("open_set", {}).get("by_size", {}).get("20_px_and_more", {})
+    outcomes = figures.get("open_set", {}).get("by_size", {}).get("20_px_and_more", {})
     flight = figures.get("flight", {})
     rows = {
         "Class AP50": figures.get("class", {}).get("ap50"),
         "Sub-class AP50": figures.get("subclass", {}).get("ap50"),
-        "Known objects called unknown, 20 px and more": verdicts.get("false_unknown_rate"),
-        "Unknown objects called unknown, 20 px and more": verdicts.get("unknown_recall"),
+        "Known objects called unknown, 20 px and more": outcomes.get("false_unknown_rate"),
+        "Unknown objects called unknown, 20 px and more": outcomes.get("unknown_recall"),
         "Unknown objects alerted in time": figures.get("alert_recall"),
         "False or repeated alerts a minute": figures.get("false_alerts_per_minute"),
         "IDF1": figures.get("idf1"),
@@ -82,7 +82,7 @@ def _parts(run: Run) -> dict[str, Any]:
         parts["confusion"] = confusion(scores.scored, scores.enrolled, scores.min_score)
     if scores.alerts:
         axes = _axes(10.6, 1.2, xlabel="seconds", xlim=(0, scores.seconds), yticks=[])
-        colours = [_VERDICT_COLOURS[alert.verdict] for alert in scores.alerts]
+        colours = [_OUTCOME_COLOURS[alert.outcome] for alert in scores.alerts]
         axes.vlines([alert.rank for alert in scores.alerts], 0, 1, colours)
         parts["timeline"] = _picture(axes)
     times = np.array(scores.milliseconds)

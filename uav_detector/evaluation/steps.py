@@ -32,7 +32,7 @@ class Step(NamedTuple):
     name: str | int
     image: np.ndarray | None
     truth: LabelledFrame | None
-    found: Detections  # each judged alone, down to the lowest score
+    found: Detections  # each classified alone, down to the lowest score
     milliseconds: float  # that it took, or from its stamp to its recording
     stamp: int | None = None  # the rest is for footage
     published: Labelled | None = None

@@ -11,7 +11,7 @@ import numpy as np
 OPTICAL_IN_LINK = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
-class Lens(NamedTuple):
+class CameraModel(NamedTuple):
     """A calibration for pictures of `size_wh`; whole coordinates are the centres of pixels."""
 
     size_wh: tuple[int, int]

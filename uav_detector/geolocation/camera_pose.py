@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.geolocation.camera_model import Lens
+from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.settings import GroundSettings
 
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3  # WGS 84
 _OUTLINE = np.array([[0, 0], [0.5, 0], [1, 0], [1, 0.5], [1, 1], [0.5, 1], [0, 1], [0, 0.5]])
 
 
-class Viewpoint(NamedTuple):
+class CameraPose(NamedTuple):
     """A camera at one moment."""
 
     frame: str  # that the positions are in
     position: np.ndarray
     attitude: np.ndarray  # (3, 3), from the camera's link
-    lens: Lens
+    camera_model: CameraModel
     frame_wh: tuple[int, int]
     settings: GroundSettings
     anchor: tuple[np.ndarray, float, float] | None  # a position, and its latitude and longitude
@@ -62,7 +62,7 @@ class Viewpoint(NamedTuple):
         return displaced(latitude, longitude, position[0] - origin[0], position[1] - origin[1])
 
     def _rays(self, xy: np.ndarray) -> np.ndarray:
-        rays = self.lens.rays(xy, self.frame_wh) @ self.attitude.T
+        rays = self.camera_model.rays(xy, self.frame_wh) @ self.attitude.T
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
 

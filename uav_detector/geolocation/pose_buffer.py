@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from uav_detector.core.clock import SECOND
-from uav_detector.geolocation.camera_model import Lens
-from uav_detector.geolocation.camera_pose import Viewpoint
+from uav_detector.geolocation.camera_model import CameraModel
+from uav_detector.geolocation.camera_pose import CameraPose
 from uav_detector.geolocation.settings import GroundSettings
 
 # What a gimbal's attitude may be given in, besides the pose's frame and the drone's body: level,
@@ -63,12 +63,12 @@ class _History:
         return Reading(stamp, b.frame, position, a.xyzw + share * (turned - a.xyzw))
 
 
-class Navigator:
-    """Collects the position inputs. `fault` says why the latest frame got no viewpoint."""
+class PoseBuffer:
+    """Collects the position inputs. `fault` says why the latest frame got no camera pose."""
 
     def __init__(self, settings: GroundSettings) -> None:
         self.settings = settings
-        self.lens: Lens | None = None
+        self.camera_model: CameraModel | None = None
         self.poses, self.gimbals = _History(), _History()
         self.fault = ""
         self._fix: tuple[int, float, float] | None = None
@@ -85,18 +85,20 @@ class Navigator:
         if self._fix and (pose := self.poses.at(self._fix[0], self.settings.max_pose_age)):
             self._anchor = (self._fix[0], pose.position, *self._fix[1:])
 
-    def viewpoint(self, stamp: int, frame_wh: tuple[int, int]) -> Viewpoint | None:
+    def camera_pose(self, stamp: int, frame_wh: tuple[int, int]) -> CameraPose | None:
         """Return the camera as it was for the frame with this stamp, if that is known."""
         settings = self.settings
         stamp -= round(settings.camera_delay * SECOND)
         pose = self.poses.at(stamp, settings.max_pose_age)
         gimbal = self.gimbals.at(stamp, settings.max_pose_age)
-        self.fault = self.lens.fault(frame_wh) if self.lens else "there is no camera_info"
+        self.fault = (
+            self.camera_model.fault(frame_wh) if self.camera_model else "there is no camera_info"
+        )
         if pose is None:
             self.fault = "there is no pose for the frame's stamp"
         elif gimbal is None and (settings.gimbal or self.gimbals.heard):
             self.fault = "there is no gimbal attitude for the frame's stamp"
-        if self.fault or not (pose and self.lens):
+        if self.fault or not (pose and self.camera_model):
             return None
         mount = Rotation.from_euler(
             "ZYX", [settings.mount_yaw, settings.mount_pitch, settings.mount_roll], degrees=True
@@ -106,7 +108,9 @@ class Navigator:
         if self._anchor and abs(self._anchor[0] - stamp) <= _FIX_LIFETIME:
             anchor = self._anchor[1:]
         attitude = (_carrier(pose, gimbal) * mount).as_matrix()
-        return Viewpoint(pose.frame, pose.position, attitude, self.lens, frame_wh, settings, anchor)
+        return CameraPose(
+            pose.frame, pose.position, attitude, self.camera_model, frame_wh, settings, anchor
+        )
 
 
 def _carrier(pose: Reading, gimbal: Reading | None) -> Rotation:

@@ -9,7 +9,7 @@ import numpy as np
 
 from uav_detector.core.errors import BadFrameError
 from uav_detector.core.frame import Frame
-from uav_detector.geolocation.pose_buffer import Navigator
+from uav_detector.geolocation.pose_buffer import PoseBuffer
 from uav_detector.messages.navigation import feed
 
 _log = logging.getLogger(__name__)
@@ -18,16 +18,16 @@ _log = logging.getLogger(__name__)
 class Player:
     """Decodes frames and passes their position inputs on. A bad frame is named and skipped."""
 
-    def __init__(self, navigator: Navigator | None = None) -> None:
-        self._navigator = navigator
+    def __init__(self, pose_buffer: PoseBuffer | None = None) -> None:
+        self._pose_buffer = pose_buffer
         self.played = self.skipped = 0
 
     def __call__(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
         """Yield each readable frame with its picture."""
         for frame in frames:
-            if self._navigator:
+            if self._pose_buffer:
                 for name, message in frame.readings:
-                    feed(self._navigator, name, message)
+                    feed(self._pose_buffer, name, message)
             try:
                 image = frame.load()
             except BadFrameError as error:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_detector.geolocation.camera_model import Lens
-from uav_detector.geolocation.pose_buffer import HEADING_FRAME, WORLD_FRAME, Navigator, Reading
+from uav_detector.geolocation.camera_model import CameraModel
+from uav_detector.geolocation.pose_buffer import HEADING_FRAME, WORLD_FRAME, PoseBuffer, Reading
 from uav_detector.messages.common import stamp_of
 
 INPUTS = {
@@ -20,25 +20,25 @@ INPUTS = {
 _YAW_LOCK, _YAW_IN_VEHICLE_FRAME, _YAW_IN_EARTH_FRAME = 16, 32, 64  # GIMBAL_DEVICE_FLAGS
 
 
-def feed(navigator: Navigator, name: str, message: Any) -> None:
-    """Give the navigator a message of one of the `INPUTS`."""
+def feed(pose_buffer: PoseBuffer, name: str, message: Any) -> None:
+    """Give the pose buffer a message of one of the `INPUTS`."""
     stamp, frame = stamp_of(message), message.header.frame_id
     if name == "camera_info":
-        navigator.lens = _lens(message, navigator.settings.rectified)
+        pose_buffer.camera_model = _camera_model(message, pose_buffer.settings.rectified)
     elif name == "pose":
         position = np.array([getattr(message.pose.position, axis) for axis in "xyz"])
-        navigator.poses.add(Reading(stamp, frame, position, _xyzw(message.pose.orientation)))
+        pose_buffer.poses.add(Reading(stamp, frame, position, _xyzw(message.pose.orientation)))
     elif name == "gimbal":
-        navigator.gimbals.add(Reading(stamp, frame, np.zeros(3), _xyzw(message.quaternion)))
+        pose_buffer.gimbals.add(Reading(stamp, frame, np.zeros(3), _xyzw(message.quaternion)))
     elif message.status.status >= 0:
-        navigator.add_fix(stamp, message.latitude, message.longitude)
+        pose_buffer.add_fix(stamp, message.latitude, message.longitude)
 
 
 def _xyzw(quaternion: Any) -> np.ndarray:
     return np.array([getattr(quaternion, axis) for axis in "xyzw"])
 
 
-def _lens(info: Any, rectified: bool) -> Lens:
+def _camera_model(info: Any, rectified: bool) -> CameraModel:
     # ROS 1 spells these in capitals.
     k, p, d = (np.array(getattr(info, n if hasattr(info, n) else n.upper()), float) for n in "kpd")
     intrinsics = p.reshape(3, 4)[:, :3].copy() if rectified else k.reshape(3, 3)
@@ -47,8 +47,8 @@ def _lens(info: Any, rectified: bool) -> Lens:
         intrinsics[:2, 2] -= (roi.x_offset, roi.y_offset)
         size_wh = (roi.width, roi.height)
     if rectified:
-        return Lens(size_wh, intrinsics, d[:0])
-    return Lens(size_wh, intrinsics, d, info.distortion_model in ("equidistant", "fisheye"))
+        return CameraModel(size_wh, intrinsics, d[:0])
+    return CameraModel(size_wh, intrinsics, d, info.distortion_model in ("equidistant", "fisheye"))
 
 
 def from_mavlink_gimbal(quaternion: Any, flags: int) -> tuple[str, np.ndarray] | None:

@@ -43,10 +43,10 @@ class Sketch(NamedTuple):
     def of(cls, scene: Scene) -> Sketch:
         """Sum a scene up."""
         found, camera, footprint = scene.objects, [], []
-        if scene.viewpoint:
-            attitude = Rotation.from_matrix(scene.viewpoint.attitude).as_quat()
-            camera = np.append(scene.viewpoint.position, attitude).tolist()
-            footprint = scene.viewpoint.footprint().round(2).tolist()
+        if scene.camera_pose:
+            attitude = Rotation.from_matrix(scene.camera_pose.attitude).as_quat()
+            camera = np.append(scene.camera_pose.position, attitude).tolist()
+            footprint = scene.camera_pose.footprint().round(2).tolist()
         return cls(
             frame_key(found.frame.run, found.frame.sequence),
             list(found.frame.size_wh),

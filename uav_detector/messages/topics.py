@@ -13,6 +13,6 @@ CAMERA_COPY = "image_recorded/compressed"
 # Between the onboard nodes.
 CROP_REQUESTS, CROPS, PREVIEW, SCENE = "crop_requests", "crops", "preview", "scene"
 # On the operator's laptop.
-VIEW, VIEW_MARKERS, BUTTONS = "operator/view", "operator/markers", "operator/buttons"
+VIEW, VIEW_MARKERS, INTERACTIVE_MARKERS = "operator/view", "operator/markers", "operator/buttons"
 
 DRAWN = (ALERT_IMAGE, ANNOTATED, STREAM, PREVIEW, VIEW)  # pictures that are no camera's

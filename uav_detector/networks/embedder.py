@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from uav_detector.networks.blocks import ConvBlock
 
-# An embedding has two parts. One says what kind of thing an object is, and the other keeps how it
-# looks, which users' sub-classes (a white van, a red car) need and a data set's labels discard.
-KIND_DIMENSIONS, LOOK_DIMENSIONS = 48, 16
-_LOOK_SHARE = 0.2  # of the squared length
+# An embedding has two parts. One gives an object's category. The other keeps its appearance, which
+# users' sub-classes (a white van, a red car) need and a data set's labels discard.
+CATEGORY_DIMENSIONS, APPEARANCE_DIMENSIONS = 48, 16
+_APPEARANCE_SHARE = 0.2  # of the squared length
 _LEVELS = ((16, 1), (64, 1), (128, 3))  # channels and kernel, from the finest
 _HIDDEN = 256
 # Where a box is sampled, in box sizes from its centre.
@@ -47,8 +47,8 @@ class Embedder(nn.Module):
             nn.BatchNorm1d(_HIDDEN),
             nn.ReLU(inplace=True),
             nn.Dropout(0.1),
-            nn.Linear(_HIDDEN, KIND_DIMENSIONS + LOOK_DIMENSIONS, bias=False),
-            nn.BatchNorm1d(KIND_DIMENSIONS + LOOK_DIMENSIONS, affine=False),
+            nn.Linear(_HIDDEN, CATEGORY_DIMENSIONS + APPEARANCE_DIMENSIONS, bias=False),
+            nn.BatchNorm1d(CATEGORY_DIMENSIONS + APPEARANCE_DIMENSIONS, affine=False),
         )
 
     def sample(self, maps: list[Tensor], xywh: Tensor, input_wh: Tensor) -> Tensor:
@@ -63,18 +63,20 @@ class Embedder(nn.Module):
         return torch.cat([samples[:, :, 0], samples[:, :, 1:].mean(2), shape], 1).transpose(1, 2)
 
     def parts(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the kind and the look of (N, features), each of unit length."""
+        """Return the category and the appearance of (N, features), each of unit length."""
         vectors = self.project(features)
-        return _unit(vectors[:, :KIND_DIMENSIONS]), _unit(vectors[:, KIND_DIMENSIONS:])
+        return _unit(vectors[:, :CATEGORY_DIMENSIONS]), _unit(vectors[:, CATEGORY_DIMENSIONS:])
 
     def forward(self, features: Tensor) -> Tensor:
         """Return unit vectors for (N, features)."""
         return join(*self.parts(features))
 
 
-def join(kind: Tensor, look: Tensor) -> Tensor:
+def join(category: Tensor, appearance: Tensor) -> Tensor:
     """Return the embedding that two parts make."""
-    return torch.cat([kind * (1 - _LOOK_SHARE) ** 0.5, look * _LOOK_SHARE**0.5], 1)
+    return torch.cat(
+        [category * (1 - _APPEARANCE_SHARE) ** 0.5, appearance * _APPEARANCE_SHARE**0.5], 1
+    )
 
 
 def _unit(vectors: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from uav_detector.networks.network import Network
 from uav_detector.recognition.prototypes import condense
 
 CANDIDATES = 3000  # five each for 600 objects; TensorRT's TopK stops at 3,840
-_COHORT_SIZE = 384
+_BACKGROUND_SIZE = 384
 _OPSET = 17  # from 18, TensorRT 8.5 silently reduces over every axis
 # 17 adds layer norm as one operator, which TensorRT 8.5 lacks, and changes nothing. So the graph is
 # written in 16, which spells it out, and then marked 17, in which ONNX Runtime fuses it again.
@@ -84,17 +84,17 @@ def fingerprint(network: Network) -> str:
     return digest.hexdigest()[:16]
 
 
-def _cohort(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
+def _background(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
     if not len(learnt):
         return ()
-    centres, _ = condense(learnt, np.ones(len(learnt)), min(_COHORT_SIZE, len(learnt)))
+    centres, _ = condense(learnt, np.ones(len(learnt)), min(_BACKGROUND_SIZE, len(learnt)))
     return tuple(map(tuple, centres.astype(float).round(4).tolist()))
 
 
 def export(network: Network, learnt: Tensor, path: Path, half: bool = False) -> ModelInfo:
     """Write the model file, which serves any input whose sides are multiples of 32.
 
-    `learnt` holds embeddings of training objects; the file keeps a summary of them, its cohort.
+    `learnt` holds embeddings of training objects; the file keeps a summary of them.
     With `half`, the weights are stored in FP16.
     """
     example = (torch.zeros(1, 96, 128, 3, dtype=torch.uint8), torch.ones(GIVEN_BOXES, 4))
@@ -117,6 +117,10 @@ def export(network: Network, learnt: Tensor, path: Path, half: bool = False) -> 
     onnx.checker.check_model(model)
     if half:
         round_weights(model.graph)
-    info = replace(network.info, fingerprint=fingerprint(network), cohort=_cohort(learnt.numpy()))
+    info = replace(
+        network.info,
+        fingerprint=fingerprint(network),
+        background_embeddings=_background(learnt.numpy()),
+    )
     write_calibrated(path, ModelFile(path, model.SerializeToString(), info, {}, None), {})
     return info

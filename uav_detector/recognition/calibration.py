@@ -1,4 +1,4 @@
-"""How strange known objects look to a gallery, which is what turns a match into a verdict."""
+"""How novel known objects look to a gallery, which is what turns a match into a label."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.matching import Match, Matcher
 
 # Sizes are `boxes.seen_sizes`.
-SMALLEST_JUDGED = 15.0  # smaller objects get their class alone
+SMALLEST_CLASSIFIED = 15.0  # smaller objects get their class alone
 SIZE_BANDS = (24.0, 40.0)  # altitude looks like novelty, so each band has its own threshold
 QUANTILE, NORMAL, FIXED = "held-out quantile", "normal fit to few examples", "fixed default"
 
@@ -21,7 +21,7 @@ _FOLDS = 12
 _TAIL = 4  # a class or band has its own threshold once this many examples should exceed it
 _HEAVIEST = 10  # times the median weight
 _FEWEST_TO_FIT = 5
-_FIXED_STRANGENESS, _FIXED_DISTANCE = 0.0, 0.8
+_FIXED_THRESHOLD, _FIXED_DISTANCE = 0.0, 0.8
 _CLASS_LEVEL = 0.99  # this share of known objects lies within `Calibration.distance`
 
 
@@ -33,12 +33,12 @@ class Calibration:
     method: str
     held_out: int  # independent examples behind the thresholds
     distance: float  # beyond it, the gallery does not vouch even for the class
-    strangeness: dict[str, list[float]]  # beyond it the sub-class is unknown; by class and band
+    thresholds: dict[str, list[float]]  # beyond it the sub-class is unknown; by class and band
 
 
 def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
     """Match each example against those of other clips or tracks, and take quantiles."""
-    rows, distances, strangeness = _held_out_matches(examples, info)
+    rows, distances, novelty_logits = _held_out_matches(examples, info)
     held = examples.take(rows)
     # A few added examples may stand for thousands in matching, but must not decide a quantile.
     weights = np.minimum(held.weights, _HEAVIEST * np.median(examples.weights))
@@ -49,16 +49,16 @@ def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
     count = len(set(identities))
 
     if count >= 1 / rate - 1:
-        method, pooled = QUANTILE, _quantile(strangeness, weights, 1 - rate, count)
+        method, pooled = QUANTILE, _quantile(novelty_logits, weights, 1 - rate, count)
     elif count >= _FEWEST_TO_FIT:
-        method, pooled = NORMAL, _prediction_bound(strangeness, 1 - rate, count)
+        method, pooled = NORMAL, _prediction_bound(novelty_logits, 1 - rate, count)
     else:
-        method, pooled = FIXED, _FIXED_STRANGENESS
+        method, pooled = FIXED, _FIXED_THRESHOLD
 
     def threshold(*pools: np.ndarray) -> float:
         for pool in pools:
             if (independent := len(set(identities[pool]))) >= _TAIL / rate:
-                return _quantile(strangeness[pool], weights[pool], 1 - rate, independent)
+                return _quantile(novelty_logits[pool], weights[pool], 1 - rate, independent)
         return pooled
 
     thresholds = {
@@ -77,27 +77,27 @@ def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
 def _held_out_matches(
     examples: Examples, info: ModelInfo
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows that can be held out, with their distances and strangeness.
+    """Return the rows that can be held out, with their distances and novelty logits.
 
     Objects that the network has learnt lie too close together to tell anything, and those that the
-    detector misses never get a verdict.
+    detector misses never get classified.
     """
     folds = examples.groups % _FOLDS
-    usable = examples.detected & (examples.sizes >= SMALLEST_JUDGED)
+    usable = examples.detected & (examples.sizes >= SMALLEST_CLASSIFIED)
     usable &= ~np.isin(examples.clips, info.trained_clips) & ~examples.named_in_flight
-    distances, strangeness = np.full((2, len(examples)), np.nan)
+    distances, novelty_logits = np.full((2, len(examples)), np.nan)
     for fold in np.unique(folds[usable]):
         rest = examples.take(folds != fold)
         rows = usable & (folds == fold) & np.isin(examples.labels, rest.labels)
         if rows.any():
             match = _match(examples.take(rows), Matcher(rest, info))
-            distances[rows], strangeness[rows] = match.distances, match.strangeness
+            distances[rows], novelty_logits[rows] = match.distances, match.novelty_logits
     rows = np.flatnonzero(~np.isnan(distances))
-    return rows, distances[rows], strangeness[rows]
+    return rows, distances[rows], novelty_logits[rows]
 
 
 def _match(held: Examples, matcher: Matcher) -> Match:
-    return matcher(held.embeddings, lambda _: held.statures)
+    return matcher(held.embeddings, lambda _: held.relative_sizes)
 
 
 def _quantile(values: np.ndarray, weights: np.ndarray, level: float, count: int) -> float:

@@ -14,24 +14,24 @@ from uav_detector.core.detections import Detections
 from uav_detector.core.errors import BadFrameError, UserError
 from uav_detector.core.labels import UNKNOWN
 from uav_detector.detection.engine import ModelInfo
-from uav_detector.recognition.calibration import SIZE_BANDS, SMALLEST_JUDGED
-from uav_detector.recognition.clusters import UnknownGroups
+from uav_detector.recognition.calibration import SIZE_BANDS, SMALLEST_CLASSIFIED
+from uav_detector.recognition.clusters import ClassClusters
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.matching import Matcher
-from uav_detector.recognition.relative_size import statures
+from uav_detector.recognition.relative_size import relative_sizes
 
-# To a gallery of whole objects, half a car looks strange, so its threshold is this much higher.
+# To a gallery of whole objects, half a car looks novel, so its threshold is this much higher.
 _EDGE_ALLOWANCE = 2.0
 _EDGE_SHARE = 0.02  # a gallery with this share of cut examples needs no allowance
 
 
-class Verdicts(NamedTuple):
+class Classification(NamedTuple):
     """Parallel arrays over the objects."""
 
     judged: np.ndarray  # whether it is large enough to tell
-    excess: np.ndarray  # strangeness over the threshold, in log odds
+    excess: np.ndarray  # novelty_logits over the threshold, in log odds
     nearest: np.ndarray  # the closest `class/sub-class`
-    classes: np.ndarray  # its class, should it be unjudged or unknown
+    classes: np.ndarray  # its class, should it be unclassified or unknown
 
 
 class Classifier:
@@ -39,7 +39,7 @@ class Classifier:
 
     def __init__(self, gallery: Gallery, info: ModelInfo) -> None:
         self.info, self._head_classes = info, np.array(info.classes)
-        self.groups: dict[str, UnknownGroups] = {}
+        self.groups: dict[str, ClassClusters] = {}
         self.last_group = 0  # where the numbers of a class's groups count on from
         self.use(gallery)
 
@@ -47,7 +47,7 @@ class Classifier:
         """Match against this gallery from now on. The groups stay."""
         self.gallery, self._matcher = gallery, Matcher(gallery.examples, self.info)
         self._classes = self._matcher.classes.tolist()
-        limits = gallery.calibration.strangeness
+        limits = gallery.calibration.thresholds
         self._thresholds = np.array([limits[name] for name in self._classes])
         self._allowance = _EDGE_ALLOWANCE * (gallery.examples.at_edge.mean() < _EDGE_SHARE)
         self.labels: list[str] = self._matcher.labels.tolist()
@@ -58,7 +58,7 @@ class Classifier:
             objects, self.judge(objects), lambda row, groups: groups(objects.embeddings[row])
         )
 
-    def judge(self, objects: Detections) -> Verdicts:
+    def judge(self, objects: Detections) -> Classification:
         """Hold each object against the gallery."""
         if objects.frame.fingerprint != self.gallery.fingerprint:
             raise UserError(
@@ -67,23 +67,25 @@ class Classifier:
             )
         if not (np.abs((objects.embeddings**2).sum(axis=1) - 1) < 0.05).all():
             raise BadFrameError("an embedding is zero or NaN; check the engine")
-        match = self._matcher(objects.embeddings, partial(statures, objects), objects.classes)
+        match = self._matcher(objects.embeddings, partial(relative_sizes, objects), objects.classes)
         sizes = boxes.seen_sizes(objects.boxes, objects.frame.scale)
-        excess = match.strangeness - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
+        excess = (
+            match.novelty_logits - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
+        )
         excess -= self._allowance * boxes.at_edge(objects.boxes, objects.frame.size_wh)
-        judged = sizes >= SMALLEST_JUDGED
+        judged = sizes >= SMALLEST_CLASSIFIED
         # Far from every known class, an object keeps the head's.
         vouched = judged & (match.distances <= self.gallery.calibration.distance)
         classes = np.where(
             vouched, self._matcher.classes[match.classes], self._head_classes[objects.classes]
         )
-        return Verdicts(judged, excess, self._matcher.labels[match.nearest], classes)
+        return Classification(judged, excess, self._matcher.labels[match.nearest], classes)
 
     def label(
         self,
         objects: Detections,
-        said: Verdicts,
-        group: Callable[[int, UnknownGroups], int | None],
+        said: Classification,
+        group: Callable[[int, ClassClusters], int | None],
     ) -> Detections:
         """Fill in the verdicts. `group` gives an unknown row's number among its class's groups."""
         labels = np.where(said.judged, said.nearest, said.classes).tolist()
@@ -93,7 +95,7 @@ class Classifier:
                 labels[row] = UNKNOWN
                 continue
             if name not in self.groups:
-                self.groups[name] = UnknownGroups(objects.embeddings.shape[1], self.last_group)
+                self.groups[name] = ClassClusters(objects.embeddings.shape[1], self.last_group)
             number = group(row, self.groups[name])
             labels[row] = f"{name}/{UNKNOWN}-{number}" if number else f"{name}/{UNKNOWN}"
         # One half at the threshold, and slow to saturate, so that novelty still ranks far from it.

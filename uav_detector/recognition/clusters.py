@@ -11,7 +11,7 @@ _ALIKE = 0.8  # cosine
 _MEMORY = 50  # sightings that a group's centre averages over
 
 
-class UnknownGroups:
+class ClassClusters:
     """Groups within one class, in fixed memory. A number is never used twice."""
 
     def __init__(self, dimensions: int, last_number: int = 0) -> None:

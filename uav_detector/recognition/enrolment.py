@@ -18,10 +18,10 @@ from uav_detector.detection.detector import Detector
 from uav_detector.detection.engine import Engine
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import DetectorSettings, NmsSettings
-from uav_detector.recognition.calibration import SMALLEST_JUDGED
+from uav_detector.recognition.calibration import SMALLEST_CLASSIFIED
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.patches import Patch, cut_patches, embed_patches
-from uav_detector.recognition.relative_size import statures
+from uav_detector.recognition.relative_size import relative_sizes
 
 # Examples of a sub-class. Clips that the network has and has not learnt get this many each, as
 # only the latter serve for calibration.
@@ -32,7 +32,7 @@ class _Row(NamedTuple):
     label: str
     patch: Patch
     size: float
-    stature: float
+    relative_size: float
     at_edge: bool
     weight: float
     clip: str
@@ -58,7 +58,7 @@ class Enroller:
 
     def _strata(self, frame: LabelledFrame) -> list[tuple[int, tuple[str, bool]]]:
         learnt = frame.clip in self._learnt
-        rows = np.flatnonzero(boxes.sizes(frame.boxes) >= SMALLEST_JUDGED)
+        rows = np.flatnonzero(boxes.sizes(frame.boxes) >= SMALLEST_CLASSIFIED)
         return [(int(row), (str(frame.labels[row]), learnt)) for row in rows]
 
     def enrol(
@@ -77,14 +77,14 @@ class Enroller:
                 rows += self._cut(frame, chosen)
         if not rows:
             raise UserError(
-                f"there is no object to enrol; give examples of {SMALLEST_JUDGED:.0f} px or more"
+                f"there is no object to enrol; give some of {SMALLEST_CLASSIFIED:.0f} px or more"
             )
         labels, patches, sizes, measured, at_edge, weights, clips, tracks, heads = zip(*rows)
         return Examples(
             labels=_two_level(labels, heads),
             embeddings=embed_patches(self._engine, patches),
             sizes=np.array(sizes),
-            statures=np.array(measured),
+            relative_sizes=np.array(measured),
             weights=np.array(weights),
             clips=np.array(clips),
             tracks=np.array(tracks),
@@ -101,7 +101,7 @@ class Enroller:
         truth = boxes.clip(frame.boxes, size_wh)
         paired = pair(truth, found.boxes, found.scores)
         truth[paired >= 0] = found.boxes[paired[paired >= 0]]
-        measured = np.append(statures(found), np.nan)[paired]
+        measured = np.append(relative_sizes(found), np.nan)[paired]
         chosen = [row for row in weights if boxes.areas(truth[row]) > 0]
         return [
             _Row(

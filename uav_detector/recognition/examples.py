@@ -16,7 +16,7 @@ class Examples:
     labels: np.ndarray  # str: `class/sub-class`
     embeddings: np.ndarray  # (N, D) float32
     sizes: np.ndarray  # as `boxes.seen_sizes` gives them
-    statures: np.ndarray  # as `stature.statures` gives them; NaN where there is none
+    relative_sizes: np.ndarray  # as `relative_sizes` gives them; NaN where there is none
     weights: np.ndarray  # how many labelled objects each example stands for
     clips: np.ndarray  # str: the footage that it came from
     tracks: np.ndarray  # str: the object within that footage; empty where that is not known

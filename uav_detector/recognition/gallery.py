@@ -17,6 +17,7 @@ from uav_detector.recognition.calibration import SIZE_BANDS, Calibration, calibr
 from uav_detector.recognition.examples import Examples
 
 FORMAT_VERSION = 2
+_THRESHOLDS_KEY, _SIZES_KEY = "strangeness", "statures"  # as the file names them
 _LAYOUT = ["U1", "f2", "f1", "f1", "f1", "U1", "U1", "b1", "b1", "O1", "f2"]  # of `Examples`
 
 
@@ -44,16 +45,18 @@ class Gallery:
         A new class gets the most lenient of them.
         """
         _check_size(examples)
-        limits = self.calibration.strangeness
+        limits = self.calibration.thresholds
         lenient = np.max(list(limits.values()), axis=0).tolist()
         classes = {class_of(label) for label in np.unique(examples.labels).tolist()}
         limits = {name: limits.get(name, lenient) for name in sorted(classes)}
-        return Gallery(self.fingerprint, examples, replace(self.calibration, strangeness=limits))
+        return Gallery(self.fingerprint, examples, replace(self.calibration, thresholds=limits))
 
     def save(self, path: Path) -> None:
         """Write the file atomically."""
-        header = {"fingerprint": self.fingerprint, "calibration": asdict(self.calibration)}
-        arrays = dict(vars(self.examples))
+        calibration, arrays = asdict(self.calibration), dict(vars(self.examples))
+        calibration[_THRESHOLDS_KEY] = calibration.pop("thresholds")
+        arrays[_SIZES_KEY] = arrays.pop("relative_sizes")
+        header = {"fingerprint": self.fingerprint, "calibration": calibration}
         jpegs = arrays.pop("jpegs")
         arrays["jpeg_bytes"] = np.frombuffer(b"".join(jpegs), np.uint8)
         arrays["jpeg_ends"] = np.cumsum([len(jpeg) for jpeg in jpegs], dtype=np.int64)
@@ -65,14 +68,14 @@ class Gallery:
         header, arrays = read_archive(path, "gallery", FORMAT_VERSION)
         try:
             if header["format_version"] == 1:
-                arrays["statures"] = np.full(len(arrays["labels"]), np.nan)
+                arrays[_SIZES_KEY] = np.full(len(arrays["labels"]), np.nan)
+            arrays["relative_sizes"], calibration = arrays.pop(_SIZES_KEY), header["calibration"]
+            calibration["thresholds"] = calibration.pop(_THRESHOLDS_KEY)
             parts = np.split(arrays.pop("jpeg_bytes"), arrays.pop("jpeg_ends"))[:-1]
             examples = Examples(
                 jpegs=np.array([part.tobytes() for part in parts], object), **arrays
             )
-            gallery = cls(
-                str(header["fingerprint"]), examples, Calibration(**header["calibration"])
-            )
+            gallery = cls(str(header["fingerprint"]), examples, Calibration(**calibration))
             gallery._check()
         except (LookupError, TypeError, ValueError, OverflowError, AttributeError) as error:
             raise UserError(
@@ -90,13 +93,13 @@ class Gallery:
             raise ValueError("a name is no text")
         _check_size(examples)
         limits = np.array(
-            [calibration.strangeness[class_of(label)] for label in set(examples.labels)], float
+            [calibration.thresholds[class_of(label)] for label in set(examples.labels)], float
         )
         if not (
             len(examples)
             and np.allclose(np.linalg.norm(examples.embeddings, axis=1), 1, atol=0.01)
             and (np.isfinite(examples.weights) & (examples.weights > 0)).all()
-            and not np.isinf(examples.statures).any()
+            and not np.isinf(examples.relative_sizes).any()
             and limits.shape[1] == len(SIZE_BANDS) + 1
             and np.isfinite(limits + calibration.distance).all()
             and 0 < calibration.false_unknown_rate < 1

@@ -33,7 +33,7 @@ def model_info(model: ModelSettings) -> ModelInfo:
 def model_for(settings: ClassifierSettings, model: ModelSettings) -> ModelSettings:
     """Return the model to run with a gallery.
 
-    One that cannot be carried over gets the shipped weights that it was made with, unless the user
+    One that cannot be re-embedded gets the shipped weights that it was made with, unless the user
     has asked for another network.
     """
     if not settings.gallery:
@@ -88,11 +88,11 @@ def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Class
     info, path = model_info(model), chosen_gallery(settings, model)
     gallery = Gallery.load(path)
     if gallery.fingerprint != info.fingerprint:
-        gallery = gallery.recalibrated(carry_over(gallery, path, model, info), info)
+        gallery = gallery.recalibrated(re_embed(gallery, path, model, info), info)
     return Classifier(gallery, info)
 
 
-def carry_over(
+def re_embed(
     gallery: Gallery,
     path: Path,
     model: ModelSettings,
@@ -143,7 +143,7 @@ def save_named(gallery: Gallery, clip: str, path: Path) -> None:
     with locked(path.resolve().parent):
         stored = Gallery.load(path) if path.exists() else gallery
         if stored.fingerprint != gallery.fingerprint:
-            stored = gallery  # as it was carried over to this model
+            stored = gallery  # as it was re-embedded for this model
         rest = stored.examples.take(stored.examples.clips != clip)
         named = gallery.examples.take(gallery.examples.clips == clip)
         stored.holding(rest.joined(named)).save(path)

@@ -20,13 +20,13 @@ _PROTOTYPES = 24  # at most, for a sub-class
 _FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
 _SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
 _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
-_UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the cohort
+_UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
 # Below this density, a sub-class of a few followed objects soon yields its name to a broad one.
 _SAME_OBJECT = math.exp(0.93 * _SHARPNESS)
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
-_FEWEST_STATURES = 20  # size counts for a sub-class once this many of its examples have a stature
-# Log odds for each squared unit of stature: from a sub-class's own, and from anything's.
-_OWN_STATURE, _ANY_STATURE = 5.0, 2.0
+_FEWEST_SIZES = 20  # examples with a relative size, from which it counts for their sub-class
+# Log odds for each squared unit of relative size: from a sub-class's own, and from anything's.
+_OWN_SIZE, _ANY_SIZE = 5.0, 2.0
 _USUAL_MISFIT, _WORST_MISFIT = 0.03, 0.6  # the first costs nothing; past the second, no more
 
 
@@ -36,14 +36,15 @@ class Match(NamedTuple):
     classes: np.ndarray  # the nearest class, an index into `Matcher.classes`
     distances: np.ndarray  # to the nearest prototype of that class
     nearest: np.ndarray  # its nearest sub-class, an index into `Matcher.labels`
-    strangeness: np.ndarray  # log odds that the object is of none of that class's sub-classes
+    novelty_logits: np.ndarray  # log odds that the object is of none of that class's sub-classes
 
 
 class Matcher:
     """Asks not how far an object is from the gallery, but how much nearer it is to anything else.
 
-    Distance alone mistakes every blurred or half-hidden car for a stranger. Such a car is also far
-    from the model's cohort of all that it has learnt, while a true stranger is not.
+    Distance alone takes every blurred or half-hidden car for an unknown object. Such a car is also
+    far from the model's background embeddings, a summary of all that it has learnt, while a truly
+    unknown object is not.
     """
 
     def __init__(self, examples: Examples, info: ModelInfo) -> None:
@@ -60,10 +61,15 @@ class Matcher:
             [shares for _, shares in parts]
         )
         self._prototypes_of_class = self._in_class[owners].T.copy()
-        self._cohort = np.array(info.cohort, np.float32).reshape(-1, self._prototypes.shape[1])
-        self._cohort_shares = np.ones(len(self._cohort), np.float32) / max(len(self._cohort), 1)
-        self._statures = np.array(
-            [_usual(examples.statures[index == label]) for label in range(len(parts))], np.float32
+        self._background = np.array(info.background_embeddings, np.float32).reshape(
+            -1, self._prototypes.shape[1]
+        )
+        self._background_shares = np.ones(len(self._background), np.float32) / max(
+            len(self._background), 1
+        )
+        self._relative_sizes = np.array(
+            [_usual(examples.relative_sizes[index == label]) for label in range(len(parts))],
+            np.float32,
         )
 
         self._individuals = np.array(
@@ -86,7 +92,7 @@ class Matcher:
     ) -> Match:
         """Match unit vectors; `heads` are the rough head's choices, where it has made any.
 
-        `measure` returns the objects' statures, given those that their looks lead one to expect.
+        `measure` returns the objects' relative sizes, given those that their appearance suggests.
         """
         density = _density(embeddings, self._prototypes)
         by_label = density @ self._shares
@@ -98,17 +104,17 @@ class Matcher:
         if self._individuals.any():
             naming = naming * np.minimum(by_label / _SAME_OBJECT, 1) ** (3 * self._individuals)
         by_label *= self._class_of_label == classes[:, None]
-        expected = np.nan_to_num(self._statures)[(by_label * naming).argmax(axis=1)]
-        by_label *= _stature_odds(measure(expected)[:, None], self._statures)
+        expected = np.nan_to_num(self._relative_sizes)[(by_label * naming).argmax(axis=1)]
+        by_label *= _size_odds(measure(expected)[:, None], self._relative_sizes)
 
         density *= self._prototypes_of_class[classes]
         closest = density.max(axis=1)
-        elsewhere = _density(embeddings, self._cohort) @ self._cohort_shares
+        elsewhere = _density(embeddings, self._background) @ self._background_shares
         return Match(
             classes=classes,
             distances=np.sqrt(np.maximum(2 - 2 * np.log(closest) / _SHARPNESS, 0)),
             nearest=(by_label * naming).argmax(axis=1),
-            strangeness=np.log((elsewhere + _UNSEEN) / (by_label @ self._priors)),
+            novelty_logits=np.log((elsewhere + _UNSEEN) / (by_label @ self._priors)),
         )
 
 
@@ -133,15 +139,15 @@ def _is_individual(own: Examples) -> bool:
     return bool((own.tracks != "").all()) and len(np.unique(own.groups)) < _FEW
 
 
-def _usual(statures: np.ndarray) -> float:
-    measured = statures[~np.isnan(statures)]
-    return float(np.median(measured)) if len(measured) >= _FEWEST_STATURES else np.nan
+def _usual(relative_sizes: np.ndarray) -> float:
+    measured = relative_sizes[~np.isnan(relative_sizes)]
+    return float(np.median(measured)) if len(measured) >= _FEWEST_SIZES else np.nan
 
 
-def _stature_odds(measured: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Return how much better a stature suits each sub-class than anything; 1 if it is not known."""
+def _size_odds(measured: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Return how much better a size suits each sub-class than anything; 1 if it is not known."""
     own, at_large = (np.minimum(gap**2, _WORST_MISFIT) for gap in (measured - usual, measured))
-    log_odds = _OWN_STATURE * (_USUAL_MISFIT - own) + _ANY_STATURE * at_large
+    log_odds = _OWN_SIZE * (_USUAL_MISFIT - own) + _ANY_SIZE * at_large
     return np.where(np.isnan(log_odds), 1, np.exp(log_odds))
 
 

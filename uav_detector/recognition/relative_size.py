@@ -14,10 +14,10 @@ _FEWEST_PEERS = 4
 _STIFFNESS = 0.02  # against reading a slope into objects that lie in one row
 
 
-def statures(objects: Detections, expected: np.ndarray | float = 0.0) -> np.ndarray:
+def relative_sizes(objects: Detections, expected: np.ndarray | float = 0.0) -> np.ndarray:
     """Return each object's log size over its class's usual one at that height in the frame.
 
-    `expected` is the stature that each is thought to have, so that a depot full of buses still
+    `expected` is the one that each is thought to have, so that a depot full of buses still
     finds them large. An object that is cut by the frame's edge, or has few peers, gets NaN.
     """
     whole = ~boxes.at_edge(objects.boxes, objects.frame.size_wh)

@@ -37,7 +37,7 @@ _PROBE_INTERVAL = 0.2
 _BUILD_PATIENCE = 1800.0  # the first frame may wait for a TensorRT build
 
 
-class LockStep:
+class Harness:
     """A camera and a listener beside running nodes. Made by `running_nodes`."""
 
     def __init__(
@@ -128,7 +128,7 @@ class LockStep:
 @contextmanager
 def running_nodes(
     log: Path, parameters: Mapping[str, Any], names: Sequence[str] = STAGES
-) -> Iterator[LockStep]:
+) -> Iterator[Harness]:
     """Start the nodes in a private namespace, over shared memory alone, and stop them after."""
     os.environ.update(local_environment())  # DDS reads its profile from nowhere else
     namespace = f"/{topics.NAMESPACE}_{uuid.uuid4().hex[:8]}"
@@ -156,7 +156,7 @@ def running_nodes(
         stack.callback(context.shutdown)
         node = rclpy.create_node("camera", namespace=namespace, context=context)
         stack.callback(node.destroy_node)
-        nodes = LockStep(node, spawn, log)
+        nodes = Harness(node, spawn, log)
         for name in names:
             nodes.start(name)
         yield nodes

@@ -161,13 +161,13 @@ FLEET = (
     "person/cyan-coat",
 )
 # What neither training nor the demo's gallery sees.
-STRANGERS = (
+UNKNOWNS = (
     "vehicle/orange-tanker",
     "vehicle/pink-van",
     "vehicle/green-truck",
     "person/purple-coat",
 )
-UNTRAINED = (*FLEET[-3:], *STRANGERS)
+UNTRAINED = (*FLEET[-3:], *UNKNOWNS)
 TRAINED = tuple(
     label_for(paint, body)
     for paint in PAINTS

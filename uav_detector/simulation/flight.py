@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from uav_detector.core.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
-from uav_detector.simulation.bodies import BASIC, FLEET, STRANGERS, TRAINED
+from uav_detector.simulation.bodies import BASIC, FLEET, TRAINED, UNKNOWNS
 from uav_detector.simulation.camera import Camera, attitude
 from uav_detector.simulation.render import View, render
 from uav_detector.simulation.settings import FlightSettings
@@ -28,8 +28,8 @@ def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
     """Yield each frame's time in seconds, camera and view."""
     rng = np.random.default_rng([_FLIGHTS, settings.seed])
     phases = rng.uniform(0, 2 * np.pi, 5)
-    strangers = STRANGERS if settings.strangers else ()
-    world = World(rng, _SPEED * settings.duration, FLEET, strangers)
+    unknowns = UNKNOWNS if settings.strangers else ()
+    world = World(rng, _SPEED * settings.duration, FLEET, unknowns)
     if settings.aircraft:
         world.park_aircraft(np.random.default_rng([_AIRCRAFT, settings.seed]))
     for index in range(settings.frames):

@@ -73,7 +73,7 @@ def _draw_object(
     """Draw one object with its shadow, and return its whole box."""
     paint, parts = look_of(world.labels[index])
     cos, sin = np.cos(world.headings[index]), np.sin(world.headings[index])
-    turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) * world.statures[index]
+    turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) * world.scales[index]
     corners = np.array([_corners(part) for part in parts]) @ turn + position
     to_sun = np.array([*-world.ground.sun_xy, 1])
     outline = camera.project(corners)

@@ -13,7 +13,7 @@ from uav_detector.simulation.ground import BAY_ROWS, BAYS, BLOCK, KERB, VERGE, G
 
 _WEST_BLOCKS = 3  # populated behind the origin, so that traffic wraps round out of sight
 _ROWS = range(-3, 3)
-_STRANGER_SHARE = 0.12
+_UNKNOWN_SHARE = 0.12
 
 
 class _Place(NamedTuple):
@@ -55,7 +55,7 @@ class World:
         rng: np.random.Generator,
         length: float,
         cast: Sequence[str],
-        strangers: Sequence[str] = (),
+        unknowns: Sequence[str] = (),
         crowding: float = 1.0,
     ) -> None:
         self.ground = Ground(rng)
@@ -67,11 +67,11 @@ class World:
         self._start = np.array([(p.x, p.y, 0) for p in places])
         self._speeds = np.array([p.speed for p in places])
         self.headings = np.array([p.heading for p in places])
-        self.statures = rng.uniform(0.94, 1.06, len(places))
+        self.scales = rng.uniform(0.94, 1.06, len(places))
         self.shades = rng.uniform(0.88, 1.06, (len(places), 1)) + rng.normal(
             0, 0.015, (len(places), 3)
         )
-        self.labels = np.array([self._cast(place, rng, cast, strangers) for place in places])
+        self.labels = np.array([self._cast(place, rng, cast, unknowns) for place in places])
 
     def park_aircraft(self, rng: np.random.Generator) -> None:
         """Add up to two to each open block."""
@@ -86,15 +86,15 @@ class World:
         self._start = np.vstack([self._start, spots + rng.uniform(-2, 2, (count, 3)) * (1, 1, 0)])
         self._speeds = np.append(self._speeds, np.zeros(count))
         self.headings = np.append(self.headings, rng.uniform(0, 2 * np.pi, count))
-        self.statures = np.append(self.statures, rng.uniform(0.7, 1.1, count))
+        self.scales = np.append(self.scales, rng.uniform(0.7, 1.1, count))
         self.shades = np.vstack([self.shades, rng.uniform(0.88, 1.06, (count, 1)).repeat(3, 1)])
         self.labels = np.append(self.labels, rng.choice(AIRCRAFT, count))
 
     @staticmethod
     def _cast(
-        place: _Place, rng: np.random.Generator, cast: Sequence[str], strangers: Sequence[str]
+        place: _Place, rng: np.random.Generator, cast: Sequence[str], unknowns: Sequence[str]
     ) -> str:
-        pool = strangers if strangers and rng.random() < _STRANGER_SHARE else cast
+        pool = unknowns if unknowns and rng.random() < _UNKNOWN_SHARE else cast
         fitting = [label for label in pool if (class_of(label) == "person") == place.on_foot]
         return fitting[rng.integers(len(fitting))]
 

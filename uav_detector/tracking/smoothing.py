@@ -7,12 +7,12 @@ import numpy as np
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND
 from uav_detector.core.detections import Detections
-from uav_detector.recognition.classifier import Verdicts
+from uav_detector.recognition.classifier import Classification
 from uav_detector.tracking.tracker import CAPACITY
 
 _MEMORY = 3.0  # seconds that the mean runs over
 _STRONGEST = 3.0  # no one sighting counts for more log odds than this
-# A sighting that the frame's edge cuts counts for little, and is expected to look strange.
+# A sighting that the frame's edge cuts counts for little, and is expected to look novel.
 _EDGE_WEIGHT, _EDGE_TIME, _EDGE_ALLOWANCE = 0.05, 0.5, 6.0
 _EDGE_MARGIN = 8.0  # input pixels: the box of a cut object often stops short of the edge
 _LONGEST_SIGHTING = 0.25  # seconds that one sighting can stand for
@@ -49,8 +49,8 @@ class Evidence:
         self._classes.clear(slots)
 
     def add(
-        self, slots: np.ndarray, objects: Detections, said: Verdicts, interval: int
-    ) -> Verdicts:
+        self, slots: np.ndarray, objects: Detections, said: Classification, interval: int
+    ) -> Classification:
         """Take one sighting of each slot, and return the verdicts that they have settled on."""
         cut = boxes.at_edge(
             objects.boxes, objects.frame.size_wh, _EDGE_MARGIN / objects.frame.scale
@@ -66,7 +66,7 @@ class Evidence:
         votes = np.where(said.judged, weights, 0.1)
         self._nearest.cast(slots, said.nearest, votes)
         self._classes.cast(slots, said.classes, votes)
-        return Verdicts(
+        return Classification(
             judged=self.seconds[slots] > 0,
             excess=self._excess[slots],
             nearest=self._nearest.leaders[slots].astype(str),

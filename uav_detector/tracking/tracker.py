@@ -21,10 +21,10 @@ _SIZE_RATIO = 2.0
 _ALIKE_FRESH, _ALIKE_LOST = 0.1, 0.55  # cosines
 _WORTHLESS = 2.8  # the cost at which a pair is no better than a new track
 _SPEED_MEMORY = 0.5  # seconds
-_LOOK_MEMORY = 10  # sightings
+_APPEARANCE_MEMORY = 10  # sightings
 _LONGEST_ABSENCE = 15 * SECOND  # for which a track is carried along outside the picture
 _PARKED = 0.2  # sizes a second, below which an unseen object is taken to stand still
-_PART, _SURE, _SAME_LOOK = 0.4, 0.6, 0.6  # a share of a box's area, a score, a cosine
+_PART, _SURE, _SAME_APPEARANCE = 0.4, 0.6, 0.6  # a share of a box's area, a score, a cosine
 _FLEETING = 3  # a track with fewer sightings is given up after as many frames
 
 
@@ -39,14 +39,14 @@ class Tracker:
         self.ids, self.hits, self.born, self.seen = np.zeros((4, CAPACITY), np.int64)
         self._classes, self._missed = np.zeros((2, CAPACITY), np.int64)
         self.boxes, self._velocities = np.zeros((CAPACITY, 4)), np.zeros((CAPACITY, 2))
-        self.looks = np.zeros((CAPACITY, 0), np.float32)
+        self.appearances = np.zeros((CAPACITY, 0), np.float32)
         self._frame: FrameFacts | None = None
         self._now = 0
 
     def __call__(self, objects: Detections, now: int, lifetime: float) -> np.ndarray:
         """Return each object's slot, or -1. A track may be missed for `lifetime` seconds."""
-        if self.looks.shape[1] != objects.embeddings.shape[1]:
-            self.looks = np.zeros((CAPACITY, objects.embeddings.shape[1]), np.float32)
+        if self.appearances.shape[1] != objects.embeddings.shape[1]:
+            self.appearances = np.zeros((CAPACITY, objects.embeddings.shape[1]), np.float32)
         step = now - self._now
         # Counted up to the frame before, so that a slow camera keeps its tracks.
         fleeting = (self.hits < _FLEETING) & (self._now - self.seen >= _FLEETING * step)
@@ -115,7 +115,7 @@ class Tracker:
         a, b, slots = expected[tracks], found[rows], live[tracks]
         overlap = boxes.mmpw(a, b, frame.mmpw_c)
         overlap /= 1 - np.minimum(overlap, 0)  # from -1, in place of without bound
-        alike = np.einsum("ij,ij->i", self.looks[slots], objects.embeddings[rows])
+        alike = np.einsum("ij,ij->i", self.appearances[slots], objects.embeddings[rows])
         lost = np.minimum((self._now - self.seen[slots]) / SECOND, 1)
         other_class = self._classes[slots] != objects.classes[rows]
         cut = boxes.at_edge(objects.boxes[rows], frame.size_wh)
@@ -140,8 +140,10 @@ class Tracker:
         error = boxes.centres(objects.boxes) - boxes.centres(self.boxes[slots])
         span = np.maximum(np.minimum(age, unseen + _SPEED_MEMORY), 0.02)
         self._velocities[slots] += error * (whole / span)[:, None]
-        kept = np.minimum(self.hits[slots], _LOOK_MEMORY)[:, None] * np.where(cut, 5, 1)[:, None]
-        self.looks[slots] = unit(self.looks[slots] * kept + objects.embeddings)
+        kept = (
+            np.minimum(self.hits[slots], _APPEARANCE_MEMORY)[:, None] * np.where(cut, 5, 1)[:, None]
+        )
+        self.appearances[slots] = unit(self.appearances[slots] * kept + objects.embeddings)
         self.hits[slots] += 1
         self._see(slots, objects)
         self.boxes[slots] += np.hstack([-before, before + beyond])
@@ -150,7 +152,7 @@ class Tracker:
         self.ids[slots] = self.last_id + 1 + np.arange(len(slots))
         self.last_id += len(slots)
         self.hits[slots], self.born[slots] = 1, self._now
-        self._velocities[slots], self.looks[slots] = 0, objects.embeddings
+        self._velocities[slots], self.appearances[slots] = 0, objects.embeddings
         self._see(slots, objects)
 
     def _see(self, slots: np.ndarray, objects: Detections) -> None:
@@ -171,7 +173,7 @@ def _second_boxes(objects: Detections) -> np.ndarray:
         alike = np.einsum(
             "ij,ij->i", objects.embeddings[rows], objects.embeddings[others[rows, rank]]
         )
-        second[rows[(objects.scores[rows] < _SURE) | (alike > _SAME_LOOK)]] = True
+        second[rows[(objects.scores[rows] < _SURE) | (alike > _SAME_APPEARANCE)]] = True
     return second
 
 

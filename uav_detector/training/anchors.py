@@ -36,7 +36,7 @@ def describe(
             long_side=settings.long_side,
             trained_clips=tuple(sorted(clips.union(parent.trained_clips))),
             fingerprint="",
-            cohort=(),
+            background_embeddings=(),
         )
     occupied = [frame for frame in dataset if len(frame.boxes)]
     size_wh = np.concatenate(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from uav_detector.networks.embedder import KIND_DIMENSIONS, LOOK_DIMENSIONS
+from uav_detector.networks.embedder import APPEARANCE_DIMENSIONS, CATEGORY_DIMENSIONS
 from uav_detector.networks.network import Network
 from uav_detector.training.batch import Batch
 from uav_detector.training.embedding_loss import sample_objects
@@ -16,10 +16,10 @@ _SMALLEST = 16  # input pixels
 _MOST_A_LABEL = 400
 
 
-def sample_cohort(network: Network, batches: Iterable[Batch]) -> dict[str, Tensor]:
+def sample_background(network: Network, batches: Iterable[Batch]) -> dict[str, Tensor]:
     """Return the `embeddings` and `labels` of the batches' objects, a bounded number a label."""
     device = next(network.parameters()).device
-    embeddings = [torch.empty(0, KIND_DIMENSIONS + LOOK_DIMENSIONS, device=device)]
+    embeddings = [torch.empty(0, CATEGORY_DIMENSIONS + APPEARANCE_DIMENSIONS, device=device)]
     labels = [torch.empty(0, dtype=torch.long, device=device)]
     with torch.no_grad():
         for batch in batches:

@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     boxes: Tensor
     slots: Tensor
     labels: Tensor
-    looks: Tensor
+    identities: Tensor
 
     @property
     def images(self) -> Tensor:
@@ -78,7 +78,7 @@ def collate(
         largest = np.argsort(-boxes.areas(crop.boxes))[: 0 if crop.blended else _OBJECTS_A_CROP]
         table[index, : len(largest)] = crop.boxes[largest]
         slots = index * _OBJECTS_A_CROP + np.arange(len(largest))
-        embedded.append((slots, crop.labels[largest], crop.looks[largest]))
+        embedded.append((slots, crop.labels[largest], crop.identities[largest]))
     rows, priors, objectness, owners, truth, classes = map(np.concatenate, zip(*positives))
     arrays = (
         *(np.stack([crop.image for crop in crops]), background.ravel()),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ from torch import Tensor
 
 from uav_detector.core.storage import read_archive, write_archive
 from uav_detector.detection.engine import ModelInfo
-from uav_detector.engines.model_file import parse_info
+from uav_detector.engines.model_file import info_record, parse_info
 from uav_detector.networks.network import Network
 
 FILE_NAME = "checkpoint.npz"
+BACKGROUND = "cohort"  # the part that holds the background embeddings
 FORMAT_VERSION = 4
 # What runs of earlier formats did where later ones have a setting.
 _FORMAT_1_RECIPE = {
@@ -47,7 +48,7 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         """Write the file atomically."""
         header = {
-            "info": asdict(self.info),
+            "info": info_record(self.info),
             "recipe": self.recipe,
             "step": self.step,
             "done": self.done,

@@ -30,9 +30,9 @@ class Crop:
     image: np.ndarray
     boxes: np.ndarray
     labels: np.ndarray  # indices into `CropSampler.labels`
-    looks: np.ndarray  # equal for two views of one object, and for rendered ones of one sub-class
+    identities: np.ndarray  # equal for views of one object, or of one rendered sub-class
     ignored: np.ndarray
-    blended: bool = False  # with another, so that its objects' looks are not their own
+    blended: bool = False  # with another, so that its objects' appearance is mixed
     classes: frozenset[str] | None = None  # the only ones that are labelled in it
 
     def keeping(self, kept: np.ndarray) -> Crop:
@@ -42,7 +42,7 @@ class Crop:
             self,
             boxes=self.boxes[kept],
             labels=self.labels[kept],
-            looks=self.looks[kept],
+            identities=self.identities[kept],
             ignored=ignored[boxes.areas(ignored) > 0],
         )
 
@@ -158,7 +158,7 @@ class CropSampler:
             image=pixels,
             boxes=cut.astype(np.float32),
             labels=labels,
-            looks=own if index < self._real else labels,
+            identities=own if index < self._real else labels,
             ignored=boxes.clip(move(frame.ignored, 1), (side, side)),
             classes=self._sets[index].classes,
         ).keeping(
@@ -198,9 +198,9 @@ class CropSampler:
 
 def _blend(a: Crop, b: Crop, share: float) -> Crop:
     image = cv2.addWeighted(a.image, share, b.image, 1 - share, 0)
-    parts = zip(*((crop.boxes, crop.labels, crop.looks, crop.ignored) for crop in (a, b)))
-    xywh, labels, looks, ignored = map(np.concatenate, parts)
-    return Crop(image, xywh, labels, looks, ignored, True, _labelled_in_both(a, b))
+    parts = zip(*((crop.boxes, crop.labels, crop.identities, crop.ignored) for crop in (a, b)))
+    xywh, labels, identities, ignored = map(np.concatenate, parts)
+    return Crop(image, xywh, labels, identities, ignored, True, _labelled_in_both(a, b))
 
 
 def _labelled_in_both(a: Crop, b: Crop) -> frozenset[str] | None:

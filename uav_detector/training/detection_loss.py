@@ -67,7 +67,7 @@ def detection_loss(
         wanted = alignment(scores * wanted.square(), iou, batch.owners)
         weights = wanted.clamp(min=_LEAST_WEIGHT)
     objectness = torch.zeros_like(table[:, 4]).index_copy(0, batch.rows, wanted)
-    judged = (batch.background & refutable).float().index_fill(0, batch.rows, 1)
+    counted = (batch.background & refutable).float().index_fill(0, batch.rows, 1)
     # The class head also learns how well its box fits, so that NMS keeps the best one.
     quality = torch.zeros_like(positive[:, 5:])
     quality.scatter_(1, classes, (iou[:, None] * 1.2).clamp(0.2, 1))
@@ -76,6 +76,6 @@ def detection_loss(
     named = cross_entropy(positive[:, 5:], quality, weights[:, None], reduction="sum")
     return {
         "box": _BOX_WEIGHT * (box * weights).sum() / count,
-        "objectness": cross_entropy(table[:, 4], objectness, judged, reduction="sum") / count,
+        "objectness": cross_entropy(table[:, 4], objectness, counted, reduction="sum") / count,
         "class": named / count,
     }

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uav_detector.networks.embedder import KIND_DIMENSIONS, Embedder, join
+from uav_detector.networks.embedder import CATEGORY_DIMENSIONS, Embedder, join
 from uav_detector.training.batch import Batch
 
 # The paper's 10 and 2 are for raw features; unit vectors are at most 2 apart.
@@ -21,7 +21,7 @@ _BALANCE = 0.5  # 0 weighs each object equally, 1 each sub-class
 _RAREST = 0.005  # a floor on a sub-class's share, or the many rendered ones would take over
 _PROXY_SCALE = 10.0
 _VIEW_TEMPERATURE = 0.15
-_WEIGHTS = {"light": (1.0, 0.4, 0.15), "full": (0.5, 1.5, 0.3)}  # triplets, kind, look
+_WEIGHTS = {"light": (1.0, 0.4, 0.15), "full": (0.5, 1.5, 0.3)}  # triplets, category, appearance
 
 
 def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) -> Tensor:
@@ -38,7 +38,7 @@ def triplet_loss(distances: Tensor, same: Tensor, other: Tensor, margin: float) 
 class EmbeddingLoss(nn.Module):
     """The paper's rough and fine triplet losses and, in most recipes, two terms of our own.
 
-    A softmax over sub-classes trains the kind. A contrast between two views trains the look.
+    A softmax over sub-classes trains the category, and a contrast of two views the appearance.
     """
 
     counts: Tensor
@@ -48,38 +48,38 @@ class EmbeddingLoss(nn.Module):
         super().__init__()
         self._recipe = recipe
         self.register_buffer("classes", torch.tensor(class_of_label), persistent=False)
-        self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), KIND_DIMENSIONS))
+        self.proxies = nn.Parameter(0.1 * torch.randn(len(class_of_label), CATEGORY_DIMENSIONS))
         self.register_buffer("counts", torch.ones(len(class_of_label)))
 
     def prime(self, embeddings: Tensor, labels: Tensor) -> None:
         """Put each sub-class's proxy where a trained network already has its objects."""
         with torch.no_grad():
             for label in set(labels.tolist()):
-                mean = embeddings[labels == label, :KIND_DIMENSIONS].mean(0)
+                mean = embeddings[labels == label, :CATEGORY_DIMENSIONS].mean(0)
                 self.proxies[label] = functional.normalize(mean, dim=0)
 
     def forward(self, embedder: Embedder, maps: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         objects = sample_objects(embedder, maps, batch)
         if len(objects.labels) < 2:
             return {}
-        kind, look = embedder.parts(objects.features)
+        category, appearance = embedder.parts(objects.features)
         if self._recipe == "triplet":
-            return self._triplets(join(kind, look), objects.labels)
+            return self._triplets(join(category, appearance), objects.labels)
         # Rare sub-classes count for more, and objects too small to tell apart for less.
         legible = (objects.sizes / _LEGIBLE_SIZE).clamp(max=1).square()
         self.counts.index_add_(0, objects.labels, legible)
         shares = (self.counts / self.counts.sum()).clamp(min=_RAREST)
         weights = legible * shares[objects.labels] ** -_BALANCE
-        logits = _PROXY_SCALE * kind @ functional.normalize(self.proxies).T
+        logits = _PROXY_SCALE * category @ functional.normalize(self.proxies).T
         named = functional.cross_entropy(logits, objects.labels, reduction="none")
         triplets = self._triplets(
-            kind if self._recipe == "full" else join(kind, look), objects.labels
+            category if self._recipe == "full" else join(category, appearance), objects.labels
         )
-        by_triplets, by_kind, by_look = _WEIGHTS[self._recipe]
+        by_triplets, by_category, by_appearance = _WEIGHTS[self._recipe]
         return {
             **{name: by_triplets * term for name, term in triplets.items()},
-            "kind": by_kind * (named * weights).sum() / weights.sum(),
-            "look": by_look * view_loss(look, objects.looks, legible),
+            "kind": by_category * (named * weights).sum() / weights.sum(),
+            "look": by_appearance * view_loss(appearance, objects.identities, legible),
         }
 
     def _triplets(self, embeddings: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -110,7 +110,7 @@ class Objects(NamedTuple):
 
     features: Tensor
     labels: Tensor
-    looks: Tensor  # equal for objects that should look alike
+    identities: Tensor  # equal for objects that should look alike
     sizes: Tensor
 
 
@@ -121,5 +121,5 @@ def sample_objects(embedder: Embedder, maps: list[Tensor], batch: Batch) -> Obje
     features = embedder.sample(maps, xywh, xywh.new_full((), batch.pixels.shape[1]))
     sizes = xywh.flatten(0, 1)[batch.slots, 2:].prod(1).sqrt()
     return Objects(
-        features.flatten(0, 1).index_select(0, batch.slots), batch.labels, batch.looks, sizes
+        features.flatten(0, 1).index_select(0, batch.slots), batch.labels, batch.identities, sizes
     )

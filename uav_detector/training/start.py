@@ -12,7 +12,7 @@ from uav_detector.engines.model_file import ModelFile
 from uav_detector.networks.network import Network
 from uav_detector.networks.pretrained import load_pretrained
 from uav_detector.networks.restore import restore, with_classes
-from uav_detector.training.background import sample_cohort
+from uav_detector.training.background import sample_background
 from uav_detector.training.feed import Feed
 from uav_detector.training.objective import Objective
 from uav_detector.training.pruning import check_prunable, prune
@@ -41,7 +41,7 @@ def first_objective(
     batches = [batch.to(torch.device("cpu")) for batch in feed.batches(steps, few=True)]
     with_classes(restore(parent, (batch.images for batch in batches[:priming])), whole)
     objective = Objective(whole, feed.class_of_label, settings).eval()
-    objective.embedding_loss.prime(**sample_cohort(whole, batches[:priming]))
+    objective.embedding_loss.prime(**sample_background(whole, batches[:priming]))
     if settings.prune_to:
         objective.network = prune(objective, network, batches)
     return objective

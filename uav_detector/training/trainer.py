@@ -24,9 +24,9 @@ from uav_detector.engines.model_file import read_model
 from uav_detector.networks.network import Network
 from uav_detector.simulation.flight import training_stills
 from uav_detector.training.anchors import describe
-from uav_detector.training.background import sample_cohort
+from uav_detector.training.background import sample_background
 from uav_detector.training.batch import Batch
-from uav_detector.training.checkpoint import FILE_NAME, Checkpoint
+from uav_detector.training.checkpoint import BACKGROUND, FILE_NAME, Checkpoint
 from uav_detector.training.crops import CropSampler
 from uav_detector.training.feed import Feed
 from uav_detector.training.journal import Journal
@@ -39,7 +39,7 @@ from uav_detector.training.start import first_objective
 SAVE_INTERVAL = 60.0  # seconds
 _WARM_UP = 0.03  # of the steps
 _AVERAGE_DECAY = 0.998
-_COHORT_CROPS, _INTERIM_CROPS = 4800, 32  # for a finished run, and meanwhile
+_BACKGROUND_CROPS, _INTERIM_CROPS = 4800, 32  # for a finished run, and meanwhile
 _MOST_STILLS = 240
 _SAMPLES = 16
 
@@ -177,13 +177,13 @@ class Trainer:
         states = {name: module.state_dict() for name, module in self._modules.items()}
         for index, moments in self._optimiser.state_dict()["state"].items():
             states[f"optimiser{index}"] = moments
-        crops = _COHORT_CROPS if self.done == 1 else _INTERIM_CROPS
+        crops = _BACKGROUND_CROPS if self.done == 1 else _INTERIM_CROPS
         batches = math.ceil(crops / (2 * self._settings.pairs))
-        states["cohort"] = self._cohort(min(self.step + 1, batches))
+        states[BACKGROUND] = self._background(min(self.step + 1, batches))
         Checkpoint(self._network.info, self._recipe, self.step, self.done, states).save(self._path)
 
-    def _cohort(self, batches: int) -> dict[str, Tensor]:
-        return sample_cohort(self._averaged, self._feed.batches(range(batches), batches <= 8))
+    def _background(self, batches: int) -> dict[str, Tensor]:
+        return sample_background(self._averaged, self._feed.batches(range(batches), batches <= 8))
 
     def _check_same(self, checkpoint: Checkpoint, real: Sequence[LabelledFrame]) -> None:
         changed = [key for key, value in self._recipe.items() if checkpoint.recipe[key] != value]

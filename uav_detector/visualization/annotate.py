@@ -8,7 +8,7 @@ import numpy as np
 from uav_detector.core import boxes
 from uav_detector.core.labels import is_unknown, subclass_of
 
-KNOWN, UNKNOWN, UNJUDGED = (120, 230, 70), (40, 40, 255), (255, 220, 120)  # BGR
+KNOWN, UNKNOWN, UNCLASSIFIED = (120, 230, 70), (40, 40, 255), (255, 220, 120)  # BGR
 _CLEARANCE = 2  # pixels between an object and its outline, so that a tiny one stays visible
 _SMALLEST_OUTLINE = 14  # pixels, so that one is noticed at all
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -16,7 +16,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def colour_of(label: str) -> tuple[int, int, int]:
     """Return red for an unknown, green for a known sub-class and blue for the rest."""
-    return UNKNOWN if is_unknown(label) else KNOWN if subclass_of(label) else UNJUDGED
+    return UNKNOWN if is_unknown(label) else KNOWN if subclass_of(label) else UNCLASSIFIED
 
 
 def annotate(

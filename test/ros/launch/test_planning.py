@@ -115,7 +115,7 @@ def test_a_second_drone_gets_frames_of_its_own_in_rviz():
         d.get("Interactive Markers Namespace") or d["Topic"]["Value"]
         for d in manager["Displays"][1:]
     ]
-    assert shown == [topics.VIEW_MARKERS, topics.BUTTONS, topics.VIEW]
+    assert shown == [topics.VIEW_MARKERS, topics.INTERACTIVE_MARKERS, topics.VIEW]
 
 
 def test_silence_is_never_all_clear():

@@ -23,13 +23,13 @@ def add(
 ) -> None:
     """Add examples from any SOURCE that build takes, and set the thresholds again."""
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import carry_over, model_for, model_info
+    from uav_detector.recognition.loading import model_for, model_info, re_embed
 
     model = model_for(existing, model)
 
     def extended(gallery: Gallery, path: Path) -> Gallery:
         info = model_info(model)
-        examples = carry_over(gallery, path, model, info).extended(source.enrol(model))
+        examples = re_embed(gallery, path, model, info).extended(source.enrol(model))
         return gallery.recalibrated(examples, info)
 
     edit(existing, model, output, extended)

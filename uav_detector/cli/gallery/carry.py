@@ -28,13 +28,13 @@ def carry(
     rebuild_from: Path | None,
     model: ModelSettings,
 ) -> None:
-    """Carry a gallery over to another model, and set the thresholds again."""
+    """Re-embed a gallery for another model, and set the thresholds again."""
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import carry_over, model_info
+    from uav_detector.recognition.loading import model_info, re_embed
 
-    def carried(gallery: Gallery, path: Path) -> Gallery:
+    def re_embedded(gallery: Gallery, path: Path) -> Gallery:
         info = model_info(model)
         rebuilt = ExampleSource(rebuild_from).enrol(model) if rebuild_from else None
-        return gallery.recalibrated(carry_over(gallery, path, model, info, rebuilt), info)
+        return gallery.recalibrated(re_embed(gallery, path, model, info, rebuilt), info)
 
-    edit(existing, model, output, carried)
+    edit(existing, model, output, re_embedded)

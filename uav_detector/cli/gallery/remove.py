@@ -30,7 +30,7 @@ def remove(
 
     from uav_detector.core.labelled import resolve_labels
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import carry_over, model_for, model_info
+    from uav_detector.recognition.loading import model_for, model_info, re_embed
 
     model = model_for(existing, model)
 
@@ -40,6 +40,6 @@ def remove(
         if not kept.any():
             raise UserError(f"that would leave {path} empty; add another sub-class first")
         info, rest = model_info(model), replace(gallery, examples=gallery.examples.take(kept))
-        return gallery.recalibrated(carry_over(rest, path, model, info), info)
+        return gallery.recalibrated(re_embed(rest, path, model, info), info)
 
     edit(existing, model, output, reduced)

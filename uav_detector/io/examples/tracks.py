@@ -10,7 +10,7 @@ import numpy as np
 
 from uav_detector.alerting.settings import WatchSettings
 from uav_detector.core import boxes, frames
-from uav_detector.core.clock import Timeline
+from uav_detector.core.clock import Clock
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
 from uav_detector.io.playing import Player
@@ -87,10 +87,10 @@ def _recorded(footage: Source, topic: str) -> Iterator[tuple[str | int, np.ndarr
 def _found(
     footage: Source, enroller: Enroller
 ) -> Iterator[tuple[str | int, np.ndarray, np.ndarray]]:
-    tracker, timeline, lifetime = Tracker(), Timeline(), WatchSettings().track_lifetime
+    tracker, clock, lifetime = Tracker(), Clock(), WatchSettings().track_lifetime
     for frame, image in Player()(footage.frames):
         found = enroller.find(image, moving=True)
-        slots = tracker(found, timeline.advance(frame.stamp or 0), lifetime)
+        slots = tracker(found, clock.advance(frame.stamp or 0), lifetime)
         yield frame.name, tracker.ids[slots[slots >= 0]].astype(str), found.boxes[slots >= 0]
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from uav_detector.alerting.watch import Scene
-from uav_detector.core.clock import SECOND, Timeline
+from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.labels import UNKNOWN, class_of, is_unknown
 
 OTHER = "other"  # the sub-class that an unknown object is given, for the labeller to replace
@@ -33,20 +33,20 @@ class Selection:
     """Keeps the best frame of each half of `spacing` seconds, without its pixels."""
 
     def __init__(self, spacing: float) -> None:
-        self._spacing, self._timeline = round(spacing * SECOND), Timeline()
+        self._spacing, self._clock = round(spacing * SECOND), Clock()
         self._best: dict[int, Choice] = {}
 
     def add(self, name: str | int, stamp: int, image: np.ndarray, scene: Scene) -> None:
         """Take the next frame."""
-        found, now = scene.objects, self._timeline.advance(stamp)
+        found, now = scene.objects, self._clock.advance(stamp)
         unknown = np.array([is_unknown(label) for label in found.labels], bool)
         worth = (len(scene.alerts), int((unknown | (found.scores < _DOUBTFUL)).sum()))
         slot = 2 * now // max(self._spacing, 1)
         if slot in self._best and worth <= self._best[slot].worth:
             return
         labels = [
-            f"{class_of(nearest if label == UNKNOWN else label)}/{OTHER}" if strange else nearest
-            for label, nearest, strange in zip(found.labels, found.nearest.tolist(), unknown)
+            f"{class_of(nearest if label == UNKNOWN else label)}/{OTHER}" if is_new else nearest
+            for label, nearest, is_new in zip(found.labels, found.nearest.tolist(), unknown)
         ]
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         small = cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()

@@ -25,7 +25,7 @@ from uav_detector.messages.table import TABLE, from_table
 from uav_detector.recognition.loading import flight_galleries, load_classifier, model_for
 from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.ros.health import WARN, Health
-from uav_detector.ros.operator.alert_manager import AlertDesk
+from uav_detector.ros.operator.alert_manager import AlertManager
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
 from uav_detector.ros.settings import NamingSettings
 from uav_detector.ros.types import TYPES
@@ -51,11 +51,11 @@ class ClassifierNode(StageNode):
         )
         self.get_logger().info(f"Matching against {self._gallery}")
         naming = self.settings(NamingSettings).naming
-        self._desk = AlertDesk(self, self._watch, own if naming else None)
+        self._alerts = AlertManager(self, self._watch, own if naming else None)
         self._detections = self.publisher(DETECTION_ARRAY, topics.DETECTIONS, RESULT_QOS)
         self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
         for name, msgtype in INPUTS.items():
-            self.listen(msgtype, name, partial(feed, self._watch.navigator, name), _INPUT_QOS)
+            self.listen(msgtype, name, partial(feed, self._watch.pose_buffer, name), _INPUT_QOS)
         self.listen(TABLE, topics.OBJECTS, self._classify, STAGE_QOS)
         self._stamp_faults = 0
         self.announce(
@@ -68,17 +68,17 @@ class ClassifierNode(StageNode):
         self._watch.configure(settings)
 
     def _remount(self, settings: GroundSettings) -> None:
-        self._watch.navigator.settings = settings
+        self._watch.pose_buffer.settings = settings
 
     def _classify(self, message: Any) -> None:
         with self.meter.timing():
             objects, stamp = from_table(message), stamp_of(message)
-            self._desk.begin(objects.frame.run)
-            if self._watch.timeline.is_rewound(stamp) and self.get_parameter("use_sim_time").value:
+            self._alerts.begin(objects.frame.run)
+            if self._watch.clock.is_rewound(stamp) and self.get_parameter("use_sim_time").value:
                 self.get_logger().info("The bag has started again; forgetting tracks and alerts")
                 self._watch.restart()
             scene = self._watch(objects, stamp)
-            self._desk.take(scene, message.header.frame_id)
+            self._alerts.take(scene, message.header.frame_id)
             found = Labelled.of(scene.objects)
             self._detections.publish(to_detection_array(TYPES, message.header, found))
             if self._scene.get_subscription_count():
@@ -87,16 +87,17 @@ class ClassifierNode(StageNode):
 
     def health(self) -> list[Health]:
         """See `StageNode.health`."""
-        watch, navigator, journal = self._watch, self._watch.navigator, self._desk.journal
+        watch, pose_buffer, journal = self._watch, self._watch.pose_buffer, self._alerts.journal
         warnings = [
             watch.misfit and "the gallery does not fit this scene",
             journal and journal.fault,
-            watch.timeline.faults > self._stamp_faults + 1
-            and "frames have zero or repeated stamps",
-            watch.timeline.interval > _SLOW and "the frame rate is too low for timely alerts",
-            navigator.poses.heard and navigator.fault and f"no ground positions: {navigator.fault}",
+            watch.clock.faults > self._stamp_faults + 1 and "frames have zero or repeated stamps",
+            watch.clock.interval > _SLOW and "the frame rate is too low for timely alerts",
+            pose_buffer.poses.heard
+            and pose_buffer.fault
+            and f"no ground positions: {pose_buffer.fault}",
         ]
-        self._stamp_faults = watch.timeline.faults
+        self._stamp_faults = watch.clock.faults
         return [*super().health(), *(Health(WARN, str(text)) for text in warnings if text)]
 
     def values(self) -> dict[str, Any]:
@@ -106,12 +107,12 @@ class ClassifierNode(StageNode):
             "gallery": self._gallery,
             "tracks": int((self._watch.tracker.ids > 0).sum()),
             "alerts": self._watch.alerts.count,
-            "ground_positions": self._watch.navigator.fault or "yes",
+            "ground_positions": self._watch.pose_buffer.fault or "yes",
         }
 
     def destroy_node(self) -> None:
         """Let a gallery that is being saved finish."""
-        self._desk.close()
+        self._alerts.close()
         super().destroy_node()
 
 

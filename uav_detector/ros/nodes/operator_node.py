@@ -14,7 +14,7 @@ from uav_detector.messages.notes import NOTE, from_note
 from uav_detector.messages.operator import Board, Entry, age_text, map_frame
 from uav_detector.ros.health import ERROR, OK, WARN, Health
 from uav_detector.ros.operator import markers
-from uav_detector.ros.operator.interactive_markers import Buttons
+from uav_detector.ros.operator.interactive_markers import InteractiveMarkers
 from uav_detector.ros.operator.link import Link
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, kept, run
 from uav_detector.ros.types import TYPES
@@ -40,7 +40,7 @@ class OperatorNode(StageNode):
         self._markers = self.publisher(markers.MARKER_ARRAY, topics.VIEW_MARKERS, STAGE_QOS)
         self._answers = self.publisher(NOTE, topics.ANSWER, RESULT_QOS)
         self._transforms = self.publisher(_TF, "/tf", RESULT_QOS)
-        self._buttons = Buttons(self, self._answer)
+        self._menus = InteractiveMarkers(self, self._answer)
         self.listen(topics.DIAGNOSTICS_TYPE, topics.DIAGNOSTICS, self._take_diagnostics, _LOSSY)
         self.listen(images.COMPRESSED_IMAGE, topics.STREAM, self._take_picture, _LOSSY)
         self.listen(markers.MARKER_ARRAY, topics.MARKERS, self._take_markers, _LOSSY)
@@ -126,7 +126,7 @@ class OperatorNode(StageNode):
                 markers.text(self._map, "ages", words, markers.WHITE, (x, y + 4.5, z + 8), id=index)
             )
         self._markers.publish(markers.replacing_all(self._map, shown))
-        self._buttons.show(places, entries, self._board.names)
+        self._menus.show(places, entries, self._board.names)
         # The map's view follows this frame.
         follow = TYPES["geometry_msgs/msg/TransformStamped"](child_frame_id=f"{self._map}_in_view")
         follow.header.frame_id, follow.header.stamp = self._map, self.get_clock().now().to_msg()

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from uav_detector.alerting.commands import Answers
+from uav_detector.alerting.commands import OperatorCommands
 from uav_detector.alerting.journal import Journal
 from uav_detector.alerting.store import REMEMBERED, Alert
 from uav_detector.alerting.views import Sighting, Views
@@ -31,7 +31,7 @@ _IDS_A_SECOND = 10_000  # more than any flight uses, so a restart can skip all t
 _NAMES_OFFERED = 30
 
 
-class AlertDesk:
+class AlertManager:
     """With a `gallery` to save into, the operator may name alerts."""
 
     def __init__(self, node: StageNode, watch: Watch, gallery: Path | None) -> None:
@@ -45,7 +45,7 @@ class AlertDesk:
         node.listen(NOTE, topics.CROPS, self._take_crop, CROP_QOS)
         node.listen(NOTE, topics.ANSWER, self._answer, RESULT_QOS)
         node.every(0.5, self._publish_board)
-        self._views, self._answers = Views(), Answers(watch, Views(), "", bool(gallery))
+        self._views, self._answers = Views(), OperatorCommands(watch, Views(), "", bool(gallery))
         self._saver = ThreadPoolExecutor(1)  # a large gallery must not hold frames up
         self.journal: Journal | None = None
 
@@ -53,7 +53,7 @@ class AlertDesk:
         """Note the detector's run before a frame of it is judged."""
         if self.journal is None:
             self.journal = Journal(run)
-            self._answers = Answers(
+            self._answers = OperatorCommands(
                 self._watch, self._views, self.journal.flight, bool(self._gallery)
             )
             if self.journal.resumed:
@@ -88,7 +88,7 @@ class AlertDesk:
             self._write({"alert": asdict(alert)})
             self._publish(alert)
         found = scene.objects
-        if wanted := self._views.wanted(found, scene.alerted, self._watch.timeline.now):
+        if wanted := self._views.wanted(found, scene.alerted, self._watch.clock.now):
             request = Request(found.frame.run, found.frame.sequence, wanted)
             self._requests.publish(to_note(TYPES, request._asdict()))
 

@@ -41,7 +41,7 @@ def menu(entry: Entry, names: Sequence[str]) -> dict[str, str]:
     return answers
 
 
-class Buttons:
+class InteractiveMarkers:
     """Calls `send` with the answer that the operator clicks."""
 
     def __init__(self, node: StageNode, send: Callable[[str], None]) -> None:
@@ -50,7 +50,7 @@ class Buttons:
         # An answer keeps its number, so a menu that was opened before a change still means it.
         self._numbers: dict[str, int] = defaultdict(count(1).__next__)
         self._sequence = 0
-        base = topics.BUTTONS
+        base = topics.INTERACTIVE_MARKERS
         self._updates = node.create_publisher(msg.InteractiveMarkerUpdate, f"{base}/update", _QOS)
         node.create_subscription(
             msg.InteractiveMarkerFeedback, f"{base}/feedback", self._click, _QOS
@@ -63,7 +63,7 @@ class Buttons:
         entries: Sequence[Entry],
         names: Sequence[str],
     ) -> None:
-        """Bring the buttons up to date. `places` has each track's frame and position."""
+        """Bring the markers up to date. `places` has each track's frame and position."""
         wanted = {str(e.track): self._button(e, names, *places[e.track]) for e in entries}
         update = msg.InteractiveMarkerUpdate(type=msg.InteractiveMarkerUpdate.UPDATE)
         update.erases = [name for name in self._shown if name not in wanted]
