@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>uav_detector</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Onboard tiny-object detection for drones that tells known sub-classes from unknown ones.</description>
   <maintainer email="maintainers@uav-detector.example">uav_detector maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,5 +1,6 @@
 """Packaging for pip and for colcon. It is here, as Humble's setuptools cannot read pyproject."""
 
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
@@ -24,12 +25,12 @@ def _files(folder: str, pattern: str = "*.*") -> "tuple[str, list[str]]":
 
 setup(
     name="uav_detector",
-    version="0.4.0",
+    version=re.findall('__version__ = "(.*)"', Path("uav_detector/__init__.py").read_text())[0],
     description="Onboard tiny-object detection for drones, with known and unknown sub-classes",
     license="Apache-2.0",
     python_requires=">=3.8",
     packages=find_packages(include=["uav_detector*"]),
-    package_data={"uav_detector.evaluation": ["report.html"]},
+    package_data={"uav_detector": ["py.typed"], "uav_detector.evaluation": ["report.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_detector"]),
         (SHARE, ["package.xml", "resource/path.dsv"]),

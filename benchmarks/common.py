@@ -19,14 +19,11 @@ import numpy as np
 from uav_detector.core import frames
 from uav_detector.core.detections import Detections, FrameFacts
 from uav_detector.core.labelled import LabelledFrame
-from uav_detector.detection.detector import Detector
 from uav_detector.detection.settings import DetectorSettings
-from uav_detector.engines.choice import open_engine
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.io.sources import read_dataset
 from uav_detector.pipeline import Pipeline
-from uav_detector.recognition.loading import load_classifier
-from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.settings import PipelineSettings
 
 _PROLOGUE = """
 import json, os, sys, time, numpy
@@ -72,8 +69,7 @@ def peer_detections(
 
 def default_pipeline(model: ModelSettings, detector: DetectorSettings) -> Pipeline:
     """Return a model's stages, with its shipped gallery."""
-    classifier = load_classifier(ClassifierSettings(), model)
-    return Pipeline.with_defaults(Detector(open_engine(model), detector), classifier)
+    return Pipeline.open(PipelineSettings(model, detector=detector))
 
 
 @contextmanager

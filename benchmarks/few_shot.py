@@ -26,6 +26,7 @@ from uav_detector.pipeline import Pipeline
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.enrolment import Enroller
 from uav_detector.recognition.gallery import Gallery
+from uav_detector.settings import PipelineSettings
 from uav_detector.simulation.bodies import UNTRAINED
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
@@ -66,11 +67,12 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     shots = list(_first_sightings(_flight(seed, 0.2, strangers=False)))
     gallery = Gallery.calibrated(enroller.enrol(shots, enroller.census(shots)), engine.info, 0.05)
     classifier = Classifier(gallery, engine.info)
-    pipeline = Pipeline.with_defaults(
-        Detector(engine, DetectorSettings(min_score=0.05)), classifier
+    pipeline = Pipeline(
+        Detector(engine, DetectorSettings(min_score=0.05)), classifier, PipelineSettings()
     )
     frames = [
-        scored_frame(f, pipeline(f.load()).objects) for f in _flight(seed + 1, 0.4, strangers=True)
+        scored_frame(f, pipeline.process(f.load()).detections)
+        for f in _flight(seed + 1, 0.4, strangers=True)
     ]
     scores = open_set_scores(frames, classifier.labels, DetectorSettings().min_score)
     called = scores[f"by_subclass_at_{SIZE}"]

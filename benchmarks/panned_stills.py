@@ -14,8 +14,6 @@ from pathlib import Path
 import numpy as np
 from common import zoomed
 
-from uav_detector.alerting.settings import WatchSettings
-from uav_detector.alerting.watch import Watch
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND
 from uav_detector.core.detections import Detections
@@ -26,10 +24,11 @@ from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.settings import ModelSettings
-from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.io.sources import read_dataset
+from uav_detector.pipeline import Analyser
 from uav_detector.recognition.loading import load_classifier
 from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.settings import PipelineSettings
 
 FRAMES, RATE, ZOOM = 25, 5, 1.25
 
@@ -43,13 +42,13 @@ def clip(
 
 
 def tally(
-    still: LabelledFrame, played: Iterable[tuple[np.ndarray, Detections]], watch: Watch
+    still: LabelledFrame, played: Iterable[tuple[np.ndarray, Detections]], analyser: Analyser
 ) -> Counter[tuple[str, str]]:
     """Count a clip's objects of 20 px and more that are found in five frames, and their alerts."""
     hits, alerted, strays = np.zeros(len(still.boxes)), np.zeros(len(still.boxes), bool), 0
     for index, (truth, found) in enumerate(played):
         hits += pair(truth, found.boxes, found.scores) >= 0
-        for alert in watch(found, index * SECOND // RATE).alerts:
+        for alert in analyser(found, index * SECOND // RATE).alerts:
             overlap = boxes.iou(truth, np.array(alert.box))
             if overlap.max(initial=0) > 0.25:
                 alerted[overlap.argmax()] = True
@@ -57,7 +56,7 @@ def tally(
                 strays += 1
     counts = Counter({("unlabelled", "alerted"): strays})
     for row in np.flatnonzero((hits >= RATE) & (boxes.sizes(still.boxes) >= 20)):
-        kind = "known" if still.labels[row] in watch.classifier.labels else "unknown"
+        kind = "known" if still.labels[row] in analyser.classifier.labels else "unknown"
         counts.update({(kind, "found"): 1, (kind, "alerted"): int(alerted[row])})
     return counts
 
@@ -69,7 +68,7 @@ def main(dataset: str, gallery: str) -> None:
     counts: Counter[tuple[str, str]] = Counter()
     for still in read_dataset(Path(dataset), "val"):
         played = clip(still, Detector(engine, DetectorSettings()), rng)
-        counts += tally(still, played, Watch(classifier, WatchSettings(), GroundSettings()))
+        counts += tally(still, played, Analyser(classifier, PipelineSettings()))
     for kind in ("known", "unknown"):
         alerted, found = counts[kind, "alerted"], counts[kind, "found"]
         print(f"{kind}: {alerted} of {found} alerted, {alerted / max(found, 1):.1%}")

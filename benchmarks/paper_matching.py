@@ -19,16 +19,17 @@ from uav_detector.io.sources import read_dataset
 from uav_detector.pipeline import Pipeline
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.gallery import Gallery
+from uav_detector.settings import PipelineSettings
 
 
 def main(dataset: str, model: str, gallery_file: str) -> None:
     """Print the AUROC of each sub-class that the gallery lacks."""
     engine, gallery = open_engine(ModelSettings(model)), Gallery.load(Path(gallery_file))
     settings, classifier = DetectorSettings(), Classifier(gallery, engine.info)
-    pipeline = Pipeline.with_defaults(Detector(engine, settings), classifier)
+    pipeline = Pipeline(Detector(engine, settings), classifier, PipelineSettings())
     frames = []
     for frame in read_dataset(Path(dataset), "val"):
-        found = pipeline(frame.load()).objects
+        found = pipeline(frame.load()).detections
         # Between unit vectors, this ranks as the Euclidean distance does.
         distances = 1 - (found.embeddings @ gallery.examples.embeddings.T).max(axis=1)
         frames.append(scored_frame(frame, replace(found, novelty=distances)))

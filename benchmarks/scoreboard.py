@@ -11,15 +11,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
-from common import default_pipeline
 
-from uav_detector.alerting.settings import WatchSettings
+from uav_detector import Pipeline
+from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core import boxes
 from uav_detector.core.labelled import LabelledFrame, is_held_out
 from uav_detector.core.labels import class_of
@@ -29,23 +28,22 @@ from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.assessment import Assessment
 from uav_detector.evaluation.steps import still_steps
-from uav_detector.io.playing import Player
 from uav_detector.io.sources import open_source, read_dataset
 from uav_detector.recognition.loading import model_info
 
 METRICS, CARD = (shipped_file("models") / name for name in ("metrics.json", "README.md"))
 SETS = ("visdrone", "thermal", "overhead")
 _QUICK_SPACING, _QUICK_FRAMES = 10, 40  # every so many pictures; the start of each flight
-_WHOLE_CURVE = DetectorSettings(min_score=0.01)  # as `evaluate` has it
+_WHOLE_CURVE = 0.01  # the least score, as `evaluate` has it
 _FOUND_IOU = 0.3
 _TABLE = re.compile(r"(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)", re.DOTALL)
 
 
 def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, Any]:
     """Return the chief figures of `uav-detector evaluate`."""
-    pipeline = default_pipeline(ModelSettings(model), _WHOLE_CURVE)
-    labels = pipeline.watch.classifier.labels
-    assessment = Assessment(labels, WatchSettings(), DetectorSettings().min_score)
+    pipeline = Pipeline.load(model=model, min_score=_WHOLE_CURVE)
+    labels = pipeline.analyser.classifier.labels
+    assessment = Assessment(labels, AlertSettings(), DetectorSettings().min_score)
     for step in still_steps(pipeline, pictures):
         assessment.add(step)
     figures = assessment.figures()
@@ -68,12 +66,12 @@ def score_flight(model: str, video: Path, frames: int | None = None) -> dict[str
     The target is a vehicle where the flight's name says so, and else a person.
     """
     wanted = "vehicle" if video.stem.startswith(("car", "truck")) else "person"
-    pipeline = default_pipeline(ModelSettings(model), DetectorSettings())
+    pipeline = Pipeline.load(model=model)
     targets = np.loadtxt(video.with_suffix(".txt"), delimiter=",")[:frames]
     tracks, alerts = [], 0
-    for target, (frame, image) in zip(targets, Player()(islice(open_source(video).frames, frames))):
-        scene = pipeline(image, frame.stamp)
-        found, alerts = scene.objects, alerts + len(scene.alerts)
+    for target, frame in zip(targets, open_source(video)):
+        result = pipeline(frame)
+        found, alerts = result.detections, alerts + len(result.alerts)
         right = np.array([class_of(label) == wanted for label in found.labels], bool)
         overlap = np.nan_to_num(boxes.iou(found.boxes, target)) * right
         if overlap.max(initial=0) >= _FOUND_IOU:

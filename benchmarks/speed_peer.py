@@ -57,7 +57,7 @@ def main(python: str, dataset: str) -> None:
             taken = {"YOLO26n, FP32": dict(zip(("total", "cpu"), peer(image)))}
             for name, pipeline in ours.items():
                 start = time.process_time()
-                pipeline(image, index * SECOND // 30)
+                pipeline.process(image, index * SECOND // 30)
                 cpu = 1000 * (time.process_time() - start)
                 taken[name] = {**pipeline.detector.stopwatch.lap(), "cpu": cpu}
             for name, lap in taken.items() if index % EACH >= WARM_UP else ():

@@ -62,7 +62,7 @@ def main(python: str, dataset: str, weights: str) -> None:
         for mosaic in _mosaics(crowded_1080p(dataset, 0)):
             taken, _, rows = peer(mosaic.load())
             results["SAHI"].append((taken, mosaic, peer_detections(SIZE, rows, classes)))
-            found = ours(mosaic.load()).objects
+            found = ours(mosaic.load()).detections
             results["ours"].append((ours.detector.stopwatch.lap()["total"], mosaic, found))
     for name, own in results.items():
         scored = [scored_frame(mosaic, found) for _, mosaic, found in own]

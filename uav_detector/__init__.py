@@ -1,11 +1,36 @@
-"""Tiny-object detection with known and unknown sub-classes, for drones."""
+"""Tiny-object detection with known and unknown sub-classes, for drones. See docs/python.md."""
 
-import os
+from __future__ import annotations
 
-from uav_detector.core import limits
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-# After each of the classifier's small products, OpenBLAS's threads would spin on the cores that
-# the engine needs and halve its speed. It reads this when NumPy is first imported.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# OpenCV checks a picture's header against this before it decodes anything.
-os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(limits.PIXELS))
+if TYPE_CHECKING:
+    from uav_detector.alerting.alert import Alert
+    from uav_detector.alerting.sinks import AlertSink
+    from uav_detector.core.detections import Detections
+    from uav_detector.core.errors import BadFrameError, EngineError, UserError
+    from uav_detector.core.frame import Frame
+    from uav_detector.frame_result import FrameResult
+    from uav_detector.io.sources import Source, open_source
+    from uav_detector.pipeline import Pipeline
+
+__version__ = "0.5.0"
+__all__ = [
+    "Alert", "AlertSink", "BadFrameError", "Detections", "EngineError", "Frame", "FrameResult",
+    "Pipeline", "Source", "UserError", "open_source",
+]  # fmt: skip
+
+# Names are imported when they are first used, so that a command or a node loads only what it needs.
+_MODULES = ("core.errors", "pipeline", "alerting.alert", "io.sources")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

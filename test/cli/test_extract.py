@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support.builders import detections
 from support.running import fails, figures, records, run, succeeds
 
-from uav_detector.alerting.watch import Scene
 from uav_detector.core.frame import Frame
+from uav_detector.frame_result import FrameResult
 from uav_detector.io.exports.selection import Selection
 from uav_detector.io.media.frame_names import origin, picture_name
 from uav_detector.io.sources import read_dataset
@@ -106,6 +106,6 @@ def test_alerts_and_doubts_are_chosen_first_spaced_and_without_twins():
         found = detections([[0, 0, 9, 9]] * count, scores=[0.4] * count)
         found = replace(found, nearest=np.full(count, "a/b"))
         image = grounds[index // 20] ^ rng.integers(0, 4, (27, 48, 3), np.uint8)
-        selection.add(index, index * 10**8, image, Scene(found, [None] * (index in alerts)))
+        selection.add(index, index * 10**8, image, FrameResult(found, [None] * (index in alerts)))
     assert [choice.name for choice in selection.chosen(9)] == [58, 14, 25]
     assert len(selection.chosen(2)) == 2

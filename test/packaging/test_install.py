@@ -1,16 +1,19 @@
 """Installed outside the checkout, the command finds its model."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+import cv2
 import pytest
 from support.running import ROOT, records
 
 from uav_detector.core.shipped import MODEL_VARIABLE
+from uav_detector.io.media.video import video_writer
 from uav_detector.ros.launch.planning import ONBOARD_NODES
 
 SHIPPED = ["config", "launch", "models", "resource", "uav_detector"]
@@ -75,6 +78,11 @@ def test_pip_install(source, package, dataset, tmp_path):
     assert records(tmp_path / "out")[0]["detections"]
     assert next(venv.glob("lib/*/site-packages/uav_detector/evaluation/report.html"))
     assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
+    with video_writer(tmp_path / "flight.mp4", 5) as add:
+        add(cv2.imread(str(picture)))
+    shutil.copy(ROOT / "models/adcsp-nano.gallery", tmp_path / "fleet.gallery")
+    example = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[0]
+    assert "vehicle/car" in check(venv / "bin/python", "-c", example, cwd=tmp_path)
     where = "from uav_detector.core.shipped import model_path; print(model_path(''))"
     assert check(venv / "bin/python", "-c", where, cwd=tmp_path).startswith(str(venv))
 

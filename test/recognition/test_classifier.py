@@ -13,7 +13,7 @@ from uav_detector.core.labels import checked_label, is_unknown
 from uav_detector.detection.engine import ModelInfo
 from uav_detector.recognition import calibration, review
 from uav_detector.recognition.classifier import Classifier
-from uav_detector.recognition.clusters import CAPACITY, ClassClusters
+from uav_detector.recognition.clusters import CAPACITY, ClassClusters, Clusters
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.prototypes import unit
 from uav_detector.recognition.relative_size import relative_sizes
@@ -31,7 +31,7 @@ def rng():
 def classify(held, embeddings, head=VEHICLE, size=30, rate=0.05, info=INFO, scale=1, x=50):
     count = len(embeddings)
     objects = detections([[x, 50, size, size]] * count, None, [head] * count, embeddings, scale)
-    return Classifier(Gallery.calibrated(held, info, rate), info)(objects)
+    return Clusters().number_each(Classifier(Gallery.calibrated(held, info, rate), info)(objects))
 
 
 def unknown_share(found):
@@ -172,19 +172,19 @@ def test_alike_unknowns_share_a_number(rng):
     assert names == ["unknown", "unknown", "unknown-1", "unknown-2", "unknown-1", "unknown"]
 
 
-def test_groups_are_bounded_and_numbers_never_reused(rng):
-    groups, kinds = ClassClusters(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
-    numbers = [(groups(kind), groups(kind))[1] for kind in kinds]
+def test_clusters_are_bounded_and_numbers_never_reused(rng):
+    clusters, kinds = ClassClusters(), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    numbers = [(clusters(kind), clusters(kind))[1] for kind in kinds]
     assert numbers == list(range(1, len(kinds) + 1))
-    assert groups(kinds[-1]) == len(kinds)
-    assert groups(kinds[0]) is None
+    assert clusters(kinds[-1]) == len(kinds)
+    assert clusters(kinds[0]) is None
 
 
 def test_noise_does_not_push_a_group_out(rng):
-    groups, noise = ClassClusters(64), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    clusters, noise = ClassClusters(), unit(rng.normal(size=(5 * CAPACITY, 64)))
     for embedding in (noise[0], *noise):
-        groups(embedding)
-    assert groups(noise[0]) == 1
+        clusters(embedding)
+    assert clusters(noise[0]) == 1
 
 
 @pytest.mark.parametrize("value", [0, np.nan])

@@ -10,7 +10,8 @@ from support.builders import any_box, detections
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.detection.motion import CameraMotion
-from uav_detector.tracking.tracker import CAPACITY, Tracker
+from uav_detector.tracking.table import CAPACITY, TrackTable
+from uav_detector.tracking.tracker import Tracker
 
 
 def pan(x, y=0):
@@ -19,13 +20,13 @@ def pan(x, y=0):
 
 def follow(frames, rate=5, motion=None, embeddings=None):
     """Return each frame's track ids."""
-    tracker, ids = Tracker(), []
+    tracker, tracks, ids = Tracker(), TrackTable(), []
     for index, xywh in enumerate(frames):
         found = detections(xywh, embeddings=embeddings and embeddings[index])
         motions = np.array([np.eye(3) if motion is None else motion])
         found = replace(found, frame=found.frame._replace(sequence=index, motions=motions))
-        slots = tracker(found, (index + 1) * SECOND // rate, 2.0)
-        ids.append(np.where(slots >= 0, tracker.ids[slots], 0).tolist())
+        slots = tracker(tracks, found, (index + 1) * SECOND // rate, 2.0)
+        ids.append(np.where(slots >= 0, tracks.ids[slots], 0).tolist())
     return ids
 
 
@@ -69,19 +70,19 @@ def test_a_lifetime_is_in_seconds(rate, gap, same):
 
 
 def test_an_object_that_leaves_the_picture_is_known_when_it_comes_back():
-    tracker, x, ids = Tracker(), 1100, set()
+    tracker, tracks, x, ids = Tracker(), TrackTable(), 1100, set()
     for index, step in enumerate([0] * 3 + [20] * 30 + [-20] * 30):
         x += step
         found = detections([[x, 300, min(40, 1280 - x), 30]] if x < 1270 else [])
         found = replace(found, frame=found.frame._replace(sequence=index, motions=pan(step)[None]))
-        ids.update(tracker.ids[tracker(found, index * SECOND // 5, 2.0)])
+        ids.update(tracks.ids[tracker(tracks, found, index * SECOND // 5, 2.0)])
     assert ids == {1}
 
 
 def test_a_second_box_on_a_bus_gets_no_track_but_a_car_beside_it_does():
     xywh = [[100, 100, 120, 90], [130, 100, 90, 90], [104, 160, 30, 24]]
     found = detections(xywh, [0.9, 0.8, 0.8], embeddings=np.eye(4)[[0, 0, 1]])
-    assert (Tracker()(found, 1, 2.0) >= 0).tolist() == [True, False, True]
+    assert (Tracker()(TrackTable(), found, 1, 2.0) >= 0).tolist() == [True, False, True]
 
 
 def test_beyond_its_capacity_objects_go_without_a_track():
@@ -104,3 +105,13 @@ def test_time_goes_on_evenly_whatever_the_stamps_do(caplog):
     times = [clock.advance(round(stamp * 10) * SECOND // 10) for stamp in stamps]
     assert np.diff(times).tolist() == [SECOND // 5] * 6
     assert caplog.text.count("stamps") == 1
+
+
+def test_a_new_track_inherits_nothing_from_its_slots_last_one():
+    tracks = TrackTable(last_id=6)
+    columns = {name: array for name, array in vars(tracks).items() if name != "last_id"}
+    for array in columns.values():
+        array[:] = 1
+    tracks.ids[5] = 0
+    assert (tracks.start(3, now=9).tolist(), tracks.ids[5], tracks.born[5]) == ([5], 7, 9)
+    assert {name for name, array in columns.items() if np.any(array[5])} == {"ids", "born"}

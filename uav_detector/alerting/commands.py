@@ -1,4 +1,4 @@
-"""The operator's answers: `ack TRACK`, `ack all`, `name TRACK-OR-GROUP NAME` and `undo [TRACK]`."""
+"""The operator's commands: `ack TRACK`, `ack all`, `name TARGET NAME` and `undo [TRACK]`."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.alerting.store import Alert
+from uav_detector.alerting.alert import Alert
+from uav_detector.alerting.store import AlertStore
 from uav_detector.alerting.views import Views
-from uav_detector.alerting.watch import Watch
 from uav_detector.core.errors import UserError
 from uav_detector.core.labels import checked_label, is_unknown, subclass_of
+from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.examples import NAMED_IN_FLIGHT
 
-_LONGEST = 120  # characters of an answer
+_LONGEST = 120  # characters of a command
 _USAGE = "send `ack TRACK`, `ack all`, `name TRACK NAME`, `name unknown-N NAME` or `undo [TRACK]`"
 
 
 class Outcome(NamedTuple):
-    """What an answer did."""
+    """What a command did."""
 
     text: str
     alerts: list[Alert]  # those that changed
@@ -28,15 +29,23 @@ class Outcome(NamedTuple):
 class OperatorCommands:
     """Examples that are named in a flight carry its `clip`, by which they can be taken back."""
 
-    def __init__(self, watch: Watch, views: Views, flight: str, naming: bool) -> None:
-        self._watch, self._views, self._naming = watch, views, naming
+    def __init__(
+        self, store: AlertStore, classifier: Classifier, views: Views, flight: str, naming: bool
+    ) -> None:
+        self._store, self._classifier = store, classifier
+        self._views, self._naming = views, naming
         self.clip = f"{NAMED_IN_FLIGHT} {flight}"
         self._named: list[list[Alert]] = []
 
-    def __call__(self, answer: str) -> Outcome:
-        """Carry an answer out, or refuse it with a `UserError` and change nothing."""
-        verb, *rest = answer.split(None, 2) or [""]
-        if len(answer) > _LONGEST:
+    def __call__(self, command: str) -> Outcome:
+        """Carry a command out, or refuse it with a `UserError` and change nothing."""
+        outcome = self._carry_out(command)
+        self._store.send(outcome.alerts, new=False)
+        return outcome
+
+    def _carry_out(self, command: str) -> Outcome:
+        verb, *rest = command.split(None, 2) or [""]
+        if len(command) > _LONGEST:
             raise UserError(f"that is over {_LONGEST} characters; shorten it")
         if (verb, len(rest)) == ("ack", 1):
             alerts = self._find(rest[0], or_all=True)
@@ -52,7 +61,7 @@ class OperatorCommands:
         return self._undo(self._find(rest[0]) if rest else self._last_named())
 
     def _find(self, target: str, or_all: bool = False) -> list[Alert]:
-        alerts = list(self._watch.alerts.by_track.values())
+        alerts = list(self._store.by_track.values())
         if or_all and target == "all":
             return alerts
         if is_unknown(target) and target[-1].isdigit():
@@ -61,21 +70,21 @@ class OperatorCommands:
             found = [alert for alert in alerts if str(alert.track) == target]
         if not found:
             raise UserError(f"no alert is, or is still remembered as, {target}; check the number")
-        if len(groups := {alert.label for alert in found}) > 1:
-            raise UserError(f"{target} is ambiguous; give {' or '.join(sorted(groups))}")
+        if len(clusters := {alert.label for alert in found}) > 1:
+            raise UserError(f"{target} is ambiguous; give {' or '.join(sorted(clusters))}")
         return found
 
     def _name(self, alerts: list[Alert], name: str) -> Outcome:
-        label = name if "/" in name else f"{alerts[0].kind}/{name}"
+        label = name if "/" in name else f"{alerts[0].class_name}/{name}"
         taught = [self._views.examples(alert.track, label, self.clip) for alert in alerts]
         if not any(taught):
             raise UserError(f"no picture of {_list(alerts)} is held; try again once it is in view")
         self._forget(alerts)
-        gallery = self._watch.classifier.gallery
+        gallery = self._classifier.gallery
         examples = gallery.examples
         for more in filter(None, taught):
             examples = examples.extended(more)
-        self._watch.classifier.use(gallery.holding(examples))
+        self._classifier.use(gallery.holding(examples))
         for alert in alerts:
             alert.name = label
         self._named.append(alerts)
@@ -95,11 +104,11 @@ class OperatorCommands:
         return Outcome(f"took back the name of {_list(alerts)}", alerts, True)
 
     def _forget(self, alerts: list[Alert]) -> None:
-        gallery = self._watch.classifier.gallery
+        gallery = self._classifier.gallery
         own = np.isin(gallery.examples.tracks, [str(alert.track) for alert in alerts])
         own &= gallery.examples.clips == self.clip
         if own.any():
-            self._watch.classifier.use(gallery.holding(gallery.examples.take(~own)))
+            self._classifier.use(gallery.holding(gallery.examples.take(~own)))
         for alert in alerts:
             alert.name = ""
 

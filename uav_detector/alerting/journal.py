@@ -12,12 +12,15 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from uav_detector.alerting.alert import Alert
 from uav_detector.core.storage import user_folder
 
 _FLIGHTS_KEPT = 20
+_KEYS = {"class_name": "kind", "appearance": "look"}  # as the file names these fields
 _log = logging.getLogger(__name__)
 
 
@@ -60,9 +63,19 @@ class Journal:
                 _log.warning("Alerts are not being journalled: %s", error)
             self.fault = "alerts are not being journalled; check the disk"
 
+    def send(self, alert: Alert, new: bool) -> None:  # noqa: ARG002
+        """See `AlertSink.send`. The latest record of a track holds."""
+        self.write({"alert": {_KEYS.get(name, name): v for name, v in asdict(alert).items()}})
+
     def read(self) -> Iterator[dict[str, Any]]:
         """Yield the whole records."""
         with suppress(OSError), self._path.open("rb") as file:
             for line in file:
                 with suppress(ValueError):
                     yield json.loads(line)
+
+
+def stored_alert(record: Mapping[str, Any]) -> Alert:
+    """Return the alert that `Journal.send` wrote."""
+    names = {key: name for name, key in _KEYS.items()}
+    return Alert(**{names.get(key, key): value for key, value in record.items()})

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from uav_detector.core.settings import Settings, setting
+from uav_detector.core.errors import UserError
+from uav_detector.core.labels import class_of, subclass_of
+from uav_detector.core.settings import Settings, listed, setting
 
 
 @dataclass(frozen=True)
-class WatchSettings(Settings):
-    """From labels to tracks and alerts."""
+class AlertSettings(Settings):
+    """From tracks to alerts."""
 
-    tracking: bool = setting(True, "Follow objects over frames. Without it nothing alerts.")
-    track_lifetime: float = setting(
-        2.0, "Seconds that a track may be missed while in view.", 0, 60, live=True
-    )
     alert_seconds: float = setting(
         0.8,
         "Seconds for which an object must have been classified before it alerts.",
@@ -32,3 +31,12 @@ class WatchSettings(Settings):
         "", "Known sub-classes that alert as well, with commas between.", live=True
     )
     alert_classes: str = setting("", "The only classes that may alert; empty for all.", live=True)
+
+    def check_names(self, labels: Collection[str], classes: Collection[str]) -> None:
+        """Refuse a name that neither gallery nor model has: misspelt, it would silence alerts."""
+        for key, choices in (
+            ("alert_on", {*labels, *map(subclass_of, labels)}),
+            ("alert_classes", {*map(class_of, labels), *classes}),
+        ):
+            for name in set(listed(getattr(self, key))) - choices:
+                raise UserError(f"{key} names {name!r}; choose from {', '.join(sorted(choices))}")

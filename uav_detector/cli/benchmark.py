@@ -20,9 +20,10 @@ from uav_detector.cli.options import (
     report,
     topic_option,
 )
-from uav_detector.cli.stages import Stages, with_stages
+from uav_detector.cli.stages import open_pipeline, with_stages
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import shipped_file
+from uav_detector.settings import PipelineSettings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,7 +44,7 @@ def benchmark(
     camera: tuple[int, int],
     topic: str | None,
     as_json: bool,
-    stages: Stages,
+    stages: PipelineSettings,
 ) -> None:
     """Time each stage, from a decoded frame to labelled, tracked detections.
 
@@ -55,9 +56,9 @@ def benchmark(
 
     pictures = _footage(source, topic) if source else panned(_street(camera))
     laps, objects = [], 0
-    with stages.load() as pipeline:
+    with open_pipeline(stages) as pipeline:
         for index, image in enumerate(progress(islice(pictures, _WARM_UP + count), "Timing")):
-            found = pipeline(image, (index + 1) * SECOND // 30).objects
+            found = pipeline.process(image, (index + 1) * SECOND // 30).detections
             lap = pipeline.detector.stopwatch.lap()
             if index >= _WARM_UP:
                 laps.append(lap)
@@ -95,10 +96,10 @@ def _footage(source: Path, topic: str | None) -> Iterator[np.ndarray]:
     """Play a source over and over. Stills are panned for a second each, so that tracks form."""
     from uav_detector.io.media.panning import panned
     from uav_detector.io.playing import Player
-    from uav_detector.io.sources import open_source
+    from uav_detector.io.sources import open_frames
 
     while True:
-        footage, player = open_source(source, topic), Player()
+        footage, player = open_frames(source, topic), Player()
         for _, image in player(footage.frames):
             yield from [image] if footage.rate else islice(panned(image), 30)
         if not player.played:

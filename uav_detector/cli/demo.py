@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from uav_detector.alerting.settings import WatchSettings
+from uav_detector.alerting.settings import AlertSettings
 from uav_detector.cli.gallery.build import build
 from uav_detector.cli.options import FOLDER, progress, report
 from uav_detector.cli.simulate import render_bag
@@ -98,7 +98,7 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
 
     outcomes: dict[str, Counter[str]] = {}
     recording = Bag(output / "recording")
-    scores = Assessment(FLEET, WatchSettings(), 0)
+    scores = Assessment(FLEET, AlertSettings(), 0)
     steps = recorded_steps(recording, Truths.of(recording))
     with video_writer(output / "annotated.mp4", flight.rate) as add:
         for truth, step in zip(labelled_frames(Bag(output / "flight"), None), steps):

@@ -8,8 +8,9 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report
-from uav_detector.cli.stages import Stages, with_stages, with_topics
+from uav_detector.cli.stages import open_pipeline, with_stages, with_topics
 from uav_detector.core.errors import UserError
+from uav_detector.settings import PipelineSettings
 
 
 @click.command()
@@ -26,32 +27,30 @@ def detect(
     topic: str | None,
     inputs: dict[str, str | None],
     as_json: bool,
-    stages: Stages,
+    stages: PipelineSettings,
 ) -> None:
     """Detect in a picture, a folder, a video or a bag.
 
     Writes detections.jsonl; annotated/ for pictures; and for footage annotated.mp4, alerts.geojson
     and each alert's close-up.
     """
+    from uav_detector import open_source
     from uav_detector.io.exports.results import writing_results
     from uav_detector.io.playing import Player
-    from uav_detector.io.sources import open_source
 
-    footage = open_source(source, topic, inputs)
+    footage = open_source(source, topic, **inputs)
     annotated = (output / ("annotated.mp4" if footage.rate else "annotated")).resolve()
     if annotated in (source.resolve(), source.resolve().parent if source.is_file() else None):
         raise UserError(f"the results would overwrite {source}; choose another output folder")
     labels: Counter[str] = Counter()
     failure = None
-    with stages.load(footage.flown) as pipeline, writing_results(
-        output, footage.rate, bag
-    ) as results:
-        player = Player(pipeline.watch.pose_buffer)
+    with open_pipeline(stages) as pipeline, writing_results(output, footage.rate, bag) as results:
+        player = Player(pipeline.take_inputs)
         try:
             for frame, image in player(progress(footage.frames, "Detecting", footage.length)):
-                scene = pipeline(image, frame.stamp)
-                results.add(frame, image, scene)
-                labels.update(scene.objects.labels.tolist())
+                result = pipeline.process(image, frame.stamp)
+                results.add(frame, image, result)
+                labels.update(result.detections.labels.tolist())
         except (UserError, KeyboardInterrupt) as error:
             failure = error  # raised below, once the frames so far are safe
         if not player.played:

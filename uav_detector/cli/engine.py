@@ -58,9 +58,9 @@ def calibrate(source: Path, output: Path | None, model: str, topic: str | None) 
     from uav_detector.engines.calibrating import measure_ranges, write_calibrated
     from uav_detector.engines.model_file import read_model
     from uav_detector.io.playing import Player
-    from uav_detector.io.sources import open_source
+    from uav_detector.io.sources import open_frames
 
-    stored, footage = read_model(model_path(model)), open_source(source, topic)
+    stored, footage = read_model(model_path(model)), open_frames(source, topic)
     if not output and stored.path != Path(model).expanduser():
         raise UserError("a shipped model is not changed in place; give -o FILE")
     spacing = max((footage.length or 0) // _CALIBRATION_FRAMES, 1)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from uav_detector.cli.options import EXISTING, FILE, json_option, progress, report
-from uav_detector.cli.stages import Stages, with_stages, with_topics
+from uav_detector.cli.stages import open_pipeline, with_stages, with_topics
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import gallery_path, model_path
 from uav_detector.detection.settings import DetectorSettings
 from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.settings import PipelineSettings
 
 if TYPE_CHECKING:
     from uav_detector.evaluation.assessment import Assessment, Run
@@ -44,26 +45,27 @@ def evaluate(
     topic: str | None,
     inputs: dict[str, str | None],
     as_json: bool,
-    stages: Stages,
+    stages: PipelineSettings,
 ) -> None:
     """Score the pipeline on a labelled data set or a bag. Without truth, sum the flight up."""
     from uav_detector.io.bags.truth import by_stamp
     from uav_detector.io.sources import is_dataset, read_dataset
-    from uav_detector.recognition.loading import load_classifier
+    from uav_detector.recognition.loading import load_classifier, model_for
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{output} is no name for a report; end it in .html")
     if truth and is_dataset(source):
         raise UserError(f"{source} has labels of its own; give --truth with a bag or a video")
     labels = by_stamp(read_dataset(truth, "all"), source, truth) if truth else None
-    job = _Job(source, topic, inputs, stages, labels)
+    running = stages.model if recorded else model_for(stages.classifier, stages.model)
+    job = _Job(source, topic, inputs, replace(stages, model=running), labels)
     jobs = [job.recorded if recorded else job.fresh]
     if versus_model or versus_gallery:
         model = replace(stages.model, model=versus_model or stages.model.model)
         gallery = ClassifierSettings(versus_gallery or stages.classifier.gallery)
-        other = replace(stages, model=model, classifier=gallery)
-        load_classifier(gallery, other.running)  # a wrong path is refused before the first run
-        jobs.append(replace(job, stages=other).fresh)
+        model = model_for(gallery, model)
+        load_classifier(gallery, model)  # a wrong path is refused before the first run
+        jobs.append(replace(job, stages=replace(stages, model=model, classifier=gallery)).fresh)
     runs = [run() for run in jobs]
     if output:
         from uav_detector.evaluation.report import write_report
@@ -78,7 +80,7 @@ class _Job:
     source: Path
     topic: str | None
     inputs: dict[str, str | None]
-    stages: Stages
+    stages: PipelineSettings
     labels: dict[int, Labelled] | None  # by stamp, in place of a bag's own truth
 
     @property
@@ -89,7 +91,7 @@ class _Job:
     def _assess(self, steps: Iterable[Step], labels: list[str], length: int | None) -> Assessment:
         from uav_detector.evaluation.assessment import Assessment
 
-        scores = Assessment(labels, self.stages.watch, self._min_score)
+        scores = Assessment(labels, self.stages.alerts, self._min_score)
         for step in progress(steps, "Scoring", length):
             scores.add(step)
         if not scores.milliseconds:
@@ -113,7 +115,7 @@ class _Job:
         from uav_detector.io.sources import is_dataset
         from uav_detector.recognition.loading import chosen_gallery
 
-        model = self.stages.running
+        model = self.stages.model
         files = (model_path(model.model), chosen_gallery(self.stages.classifier, model))
         return Run(
             ", ".join(file.name for file in files),
@@ -128,8 +130,8 @@ class _Job:
         dataset = read_dataset(self.source, "val")
         if not any(len(frame.boxes) for frame in dataset):
             raise UserError(f"{self.source} has no labelled object to score; check its labels")
-        with self.stages.load() as pipeline:
-            labels = pipeline.watch.classifier.labels
+        with open_pipeline(self.stages) as pipeline:
+            labels = pipeline.analyser.classifier.labels
             scores = self._assess(still_steps(pipeline, dataset), labels, len(dataset))
         return scores, scores.figures()
 
@@ -138,13 +140,13 @@ class _Job:
         from uav_detector.io.playing import Player
         from uav_detector.io.sources import open_source
 
-        footage = open_source(self.source, self.topic, self.inputs)
+        footage = open_source(self.source, self.topic, **self.inputs)
         if not footage.rate:
             raise UserError(f"{self.source} has no labels; give a data set, a bag or a video")
-        with self.stages.load(footage.flown) as pipeline:
-            player, truths = Player(pipeline.watch.pose_buffer), self._truths(footage.bag)
+        with open_pipeline(self.stages) as pipeline:
+            player, truths = Player(pipeline.take_inputs), self._truths(footage.bag)
             steps = fresh_steps(pipeline, player(footage.frames), truths, self._min_score)
-            scores = self._assess(steps, pipeline.watch.classifier.labels, footage.length)
+            scores = self._assess(steps, pipeline.analyser.classifier.labels, footage.length)
         figures = {**self._matched(truths), **scores.figures()}
         losses = footage.bag.losses if footage.bag else []
         figures["flight"].update(unreadable=player.skipped, losses=losses)

@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report, topic_option
-from uav_detector.cli.stages import Stages, with_stages
+from uav_detector.cli.stages import open_pipeline, with_stages
 from uav_detector.core.errors import UserError
+from uav_detector.settings import PipelineSettings
 
 
 @click.command()
@@ -32,7 +33,7 @@ def extract(
     spacing: float,
     topic: str | None,
     as_json: bool,
-    stages: Stages,
+    stages: PipelineSettings,
 ) -> None:
     """Take frames to label from bags or videos, with the model's detections as pre-labels.
 
@@ -42,7 +43,7 @@ def extract(
     from uav_detector.io.exports.selection import OTHER, Selection
     from uav_detector.io.media.frame_names import flight_name, picture_name
     from uav_detector.io.playing import Player
-    from uav_detector.io.sources import open_source
+    from uav_detector.io.sources import open_frames
 
     flights = {flight_name(source): source for source in sources}
     if len(flights) < len(sources):
@@ -50,26 +51,26 @@ def extract(
     if output.exists() and any(output.iterdir()):
         raise UserError(f"{output} is not empty, and may hold corrections; choose a new folder")
     for source in sources:
-        if not open_source(source, topic).rate:
+        if not open_frames(source, topic).rate:
             raise UserError(f"{source} is not footage; give bags or videos")
     written, held_back = PreLabels(output), list(flights)[::-5] if len(flights) > 1 else []
-    with stages.load() as pipeline:
+    with open_pipeline(stages) as pipeline:
         for flight, source in flights.items():
-            footage, selection = open_source(source, topic), Selection(spacing)
-            pipeline.watch.restart()
+            footage, selection = open_frames(source, topic), Selection(spacing)
+            pipeline.restart()
             for frame, image in Player()(progress(footage.frames, flight, footage.length)):
                 stamp = frame.stamp or 0
-                selection.add(frame.name, stamp, image, pipeline(image, stamp))
+                selection.add(frame.name, stamp, image, pipeline.process(image, stamp))
             chosen = {choice.name: choice for choice in selection.chosen(most)}
             if not chosen:
                 raise UserError(f"{source} has no readable frame; check the file or --topic")
             split = "val" if flight in held_back else "train"
-            for frame in open_source(source, topic).frames:
+            for frame in open_frames(source, topic).frames:
                 if frame.name in chosen:
                     written.add(
                         split, picture_name(flight, frame), frame.load(), chosen[frame.name]
                     )
-        classifier = pipeline.watch.classifier
+        classifier = pipeline.analyser.classifier
         written.finish([*classifier.labels, *(f"{c}/{OTHER}" for c in classifier.info.classes)])
     counts = {split: len(pictures) for split, pictures in written.splits.items()}
     report({"pictures": counts, "val_flights": held_back, "labels": "model-labelled"}, as_json)

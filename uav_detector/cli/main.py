@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from uav_detector import __version__
 from uav_detector.cli import (
     benchmark,
     demo,
@@ -34,6 +35,7 @@ _REMEDIES = {
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
 def commands() -> None:
     """Find tiny objects in drone footage, and tell known sub-classes from unknown ones."""
 

@@ -24,20 +24,41 @@ class FrameFacts(NamedTuple):
 
 @dataclass(frozen=True)
 class Detections:
-    """Parallel arrays over one frame's objects. The third stage fills them from `labels` on."""
+    """Parallel arrays over one frame's N objects, best first.
+
+    Attributes:
+        frame: Facts of the frame, such as `size_wh`.
+        boxes: (N, 4) float32: x, y, width and height in the camera's pixels.
+        scores: (N,) from 0 to 1.
+        classes: (N,) the class head's choice, as an index into the model's classes.
+        embeddings: (N, D) unit vectors.
+        labels: (N,) such as `vehicle/van`, `vehicle/unknown` or, if too small to tell, `vehicle`.
+        nearest: (N,) the closest known `class/sub-class`, whatever the label.
+        novelty: (N,) from 0 to 1; above one half an object is unknown.
+        tracks: (N,) ids; 0 for none.
+        alerts: (N,) whether the object's alert is raised in this frame.
+        positions: (N, 3) on the ground, in the pose's frame; NaN for none.
+        covariances: (N, 2, 2) of east and north.
+
+    Example:
+        >>> sure = result.detections.take(result.detections.scores > 0.5)
+        >>> len(sure) <= len(result.detections)
+        True
+
+    """
 
     frame: FrameFacts
-    boxes: np.ndarray  # (N, 4) float32: x, y, w, h in the camera's pixels
-    scores: np.ndarray  # (N,) float32
-    classes: np.ndarray  # (N,) int32: the rough head's choice, an index into the model's classes
-    embeddings: np.ndarray  # (N, D) float32
-    labels: np.ndarray  # (N,) str
-    nearest: np.ndarray  # (N,) str: the closest known `class/sub-class`, whatever the label
-    novelty: np.ndarray  # (N,) from 0 to 1
-    tracks: np.ndarray  # (N,) int64: 0 for none
-    alerts: np.ndarray  # (N,) bool: whether the track's alert is raised in this frame
-    positions: np.ndarray  # (N, 3) on the ground; NaN for none
-    covariances: np.ndarray  # (N, 2, 2) of east and north
+    boxes: np.ndarray
+    scores: np.ndarray
+    classes: np.ndarray
+    embeddings: np.ndarray
+    labels: np.ndarray
+    nearest: np.ndarray
+    novelty: np.ndarray
+    tracks: np.ndarray
+    alerts: np.ndarray
+    positions: np.ndarray
+    covariances: np.ndarray
 
     def __post_init__(self) -> None:
         lengths = {name: len(array) for name, array in self._arrays().items()}

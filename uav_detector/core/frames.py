@@ -7,6 +7,8 @@ import math
 import cv2
 import numpy as np
 
+from uav_detector.core.errors import BadFrameError
+
 GRID = 32  # input sides are multiples of this, so every stride divides them
 PADDING = 114  # the grey round a fitted frame, in training too
 MAX_ENLARGEMENT = 2.0
@@ -64,3 +66,14 @@ def repeated(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     (width, height), (own_width, own_height) = size_wh, size_of(image)
     copies = np.tile(image, (math.ceil(height / own_height), math.ceil(width / own_width), 1))
     return np.ascontiguousarray(copies[:height, :width])
+
+
+def checked(image: object) -> np.ndarray:
+    """Return a caller's picture, if it is one in 8-bit BGR."""
+    if not isinstance(image, np.ndarray):
+        raise BadFrameError(f"the frame is {type(image).__name__}; give an array or a Frame")
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
+        raise BadFrameError(
+            f"the frame is {image.dtype} of shape {image.shape}; give uint8 BGR, as OpenCV does"
+        )
+    return image

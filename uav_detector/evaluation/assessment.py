@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_detector.alerting.settings import WatchSettings
+from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.labels import class_of, subclass_of
@@ -39,8 +39,10 @@ class Exhibit(NamedTuple):
 class Assessment:
     """`enrolled` is the gallery's labels, and `min_score` what would be reported in flight."""
 
-    def __init__(self, enrolled: Collection[str], watch: WatchSettings, min_score: float) -> None:
-        self.enrolled, self._watch, self.min_score = enrolled, watch, min_score
+    def __init__(
+        self, enrolled: Collection[str], alerting: AlertSettings, min_score: float
+    ) -> None:
+        self.enrolled, self._alerting, self.min_score = enrolled, alerting, min_score
         self.scored: list[ScoredFrame] = []
         self.alerts: list[Exhibit] = []  # ranked by their time in seconds
         self.misses: list[Exhibit] = []
@@ -53,7 +55,7 @@ class Assessment:
         self._spacing = 1
 
     def _should_alert(self, label: str) -> bool:
-        wanted, classes = listed(self._watch.alert_on), listed(self._watch.alert_classes)
+        wanted, classes = listed(self._alerting.alert_on), listed(self._alerting.alert_classes)
         if classes and class_of(label) not in classes:
             return False
         return label not in self.enrolled or label in wanted or subclass_of(label) in wanted

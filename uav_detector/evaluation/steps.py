@@ -45,7 +45,7 @@ def still_steps(pipeline: Pipeline, dataset: Iterable[LabelledFrame]) -> Iterato
     """Run the pipeline on a data set's pictures."""
     for index, truth in enumerate(dataset):
         image, start = truth.load(), time.perf_counter()
-        found = pipeline(image).objects
+        found = pipeline.process(image).detections
         yield Step(truth.name or index, image, truth, found, 1000 * (time.perf_counter() - start))
 
 
@@ -56,25 +56,24 @@ def fresh_steps(
     min_score: float,
 ) -> Iterator[Step]:
     """Run the pipeline on footage. Only what reaches `min_score` is tracked, as in flight."""
-    classifier = pipeline.watch.classifier
+    analyser = pipeline.analyser
     for frame, image in played:
         start = time.perf_counter()
         objects = pipeline.find(image, moving=True)
-        scene = pipeline.watch(objects.take(objects.scores >= min_score), frame.stamp or 0)
+        result = analyser(objects.take(objects.scores >= min_score), frame.stamp or 0)
         taken = 1000 * (time.perf_counter() - start)
         whole = truths.take(frame) if truths else None
-        alerts = Labelled.of(scene.objects.take(scene.objects.alerts))
+        alerts = Labelled.of(result.detections.take(result.detections.alerts))
         yield Step(
             frame.name,
             image,
             truths.labelled(frame, whole) if truths and whole else None,
-            # Without groups, as those of weak detections would use up the tracks' numbers.
-            classifier.label(objects, classifier.judge(objects), lambda *_: None),
+            analyser.classifier(objects),
             taken,
             frame.stamp,
-            Labelled.of(scene.objects),
+            Labelled.of(result.detections),
             alerts,
-            {str(alert.track): close_up(image, np.array(alert.box)) for alert in scene.alerts},
+            {str(alert.track): close_up(image, np.array(alert.box)) for alert in result.alerts},
             whole,
         )
 

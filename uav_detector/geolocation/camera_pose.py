@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from uav_detector.core import boxes
+from uav_detector.core.detections import Detections
 from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.settings import GroundSettings
 
@@ -64,6 +67,14 @@ class CameraPose(NamedTuple):
     def _rays(self, xy: np.ndarray) -> np.ndarray:
         rays = self.camera_model.rays(xy, self.frame_wh) @ self.attitude.T
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+
+def locate(objects: Detections, camera_pose: CameraPose | None) -> Detections:
+    """Give the objects their places on the ground, if the camera's is known."""
+    if camera_pose is None:
+        return objects
+    positions, covariances = camera_pose.locate(boxes.centres(objects.boxes))
+    return replace(objects, positions=positions, covariances=covariances)
 
 
 def displaced(latitude: float, longitude: float, east: float, north: float) -> list[float]:

@@ -85,8 +85,10 @@ class PoseBuffer:
         if self._fix and (pose := self.poses.at(self._fix[0], self.settings.max_pose_age)):
             self._anchor = (self._fix[0], pose.position, *self._fix[1:])
 
-    def camera_pose(self, stamp: int, frame_wh: tuple[int, int]) -> CameraPose | None:
+    def camera_pose(self, stamp: int | None, frame_wh: tuple[int, int]) -> CameraPose | None:
         """Return the camera as it was for the frame with this stamp, if that is known."""
+        if stamp is None:
+            return None
         settings = self.settings
         stamp -= round(settings.camera_delay * SECOND)
         pose = self.poses.at(stamp, settings.max_pose_age)

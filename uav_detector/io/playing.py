@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from uav_detector.core.errors import BadFrameError
 from uav_detector.core.frame import Frame
-from uav_detector.geolocation.pose_buffer import PoseBuffer
-from uav_detector.messages.navigation import feed
 
 _log = logging.getLogger(__name__)
 
@@ -18,16 +16,15 @@ _log = logging.getLogger(__name__)
 class Player:
     """Decodes frames and passes their position inputs on. A bad frame is named and skipped."""
 
-    def __init__(self, pose_buffer: PoseBuffer | None = None) -> None:
-        self._pose_buffer = pose_buffer
+    def __init__(self, take_inputs: Callable[[Frame], None] | None = None) -> None:
+        self._take_inputs = take_inputs
         self.played = self.skipped = 0
 
     def __call__(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
         """Yield each readable frame with its picture."""
         for frame in frames:
-            if self._pose_buffer:
-                for name, message in frame.readings:
-                    feed(self._pose_buffer, name, message)
+            if self._take_inputs:
+                self._take_inputs(frame)
             try:
                 image = frame.load()
             except BadFrameError as error:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -26,14 +28,29 @@ _YAML = (".yaml", ".yml")
 _log = logging.getLogger(__name__)
 
 
-class Source(NamedTuple):
-    """Frames that can be read once."""
+@dataclass(frozen=True)
+class Source:
+    """What `open_source` returns. Iterate over it, once, for its `Frame`s.
+
+    Attributes:
+        frames: Those frames.
+        length: How many there are, where the file says.
+        rate: Frames a second; None for unrelated stills.
+        bag: The bag, if it is one.
+
+    Example:
+        >>> open_source("flight.mp4").rate
+        5.0
+
+    """
 
     frames: Iterable[Frame]
     length: int | None
-    rate: float | None  # frames a second; None for unrelated stills
-    flown: Mapping[str, Any] | None = None  # the parameters that a bag was recorded with
+    rate: float | None
     bag: Bag | None = None
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(self.frames)
 
 
 def is_bag(path: Path) -> bool:
@@ -62,6 +79,43 @@ def read_dataset(path: Path, split: str) -> list[LabelledFrame]:
 
 
 def open_source(
+    path: str | os.PathLike[str],
+    topic: str | None = None,
+    *,
+    camera_info_topic: str | None = None,
+    pose_topic: str | None = None,
+    gimbal_topic: str | None = None,
+    fix_topic: str | None = None,
+) -> Source:
+    """Open a picture, a folder of pictures, a video or a bag.
+
+    Args:
+        path: The file or folder. A bag needs the `desk` extra.
+        topic: A bag's camera, where it has several.
+        camera_info_topic: The camera's calibration. This and the next three are by default those
+            that the bag was flown with, or else those beside the camera.
+        pose_topic: The pose of the camera, or of what carries it.
+        gimbal_topic: A gimbal's attitude.
+        fix_topic: Latitude and longitude.
+
+    Returns:
+        The frames, in order. Those of a video or a bag have stamps, and so are tracked.
+
+    Raises:
+        UserError: It is none of those, or the topics are ambiguous.
+
+    Example:
+        >>> [frame.stamp for frame in open_source("flight.mp4")][:2]
+        [0, 200000000]
+
+    """
+    if not (path := Path(path).expanduser()).exists():
+        raise UserError(f"{path}: no such file or folder; check the path")
+    inputs = {"camera_info": camera_info_topic, "pose": pose_topic, "gimbal": gimbal_topic}
+    return open_frames(path, topic, {**inputs, "fix": fix_topic})
+
+
+def open_frames(
     path: Path, topic: str | None = None, inputs: Mapping[str, str | None] | None = None
 ) -> Source:
     """Open pictures or footage. A data set's folder stands for its `images`.
@@ -107,7 +161,8 @@ def _open_bag(path: Path, wanted: str | None, inputs: Mapping[str, str | None] |
     flown = recorded_configuration(bag)
     chosen = chosen_inputs(bag, topic, inputs, flown["inputs"]) if inputs else {}
     rate = _playable((count - 1) / (bag.seconds or 1))
-    return Source(bag_frames(bag, topic, chosen), count, rate, flown["parameters"], bag)
+    frames = (frame._replace(flown=flown["parameters"]) for frame in bag_frames(bag, topic, chosen))
+    return Source(frames, count, rate, bag)
 
 
 def _open_video(path: Path) -> Source:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.alerting.store import Alert
+from uav_detector.alerting.alert import Alert
 from uav_detector.messages.common import Types, header
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import jpeg_message

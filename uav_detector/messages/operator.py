@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from uav_detector.alerting.store import Alert
-from uav_detector.alerting.watch import Scene
+from uav_detector.alerting.alert import Alert
 from uav_detector.core.errors import BadFrameError
+from uav_detector.frame_result import FrameResult
 from uav_detector.messages.topics import NAMESPACE
 
 SHOWN = 20  # alerts on the board
@@ -28,7 +28,7 @@ def frame_key(run: int, sequence: int) -> str:
 
 
 class Sketch(NamedTuple):
-    """A `Scene` as JSON holds it."""
+    """A `FrameResult` as JSON holds it."""
 
     key: str
     size_wh: list[int]
@@ -40,13 +40,13 @@ class Sketch(NamedTuple):
     footprint: list[list[float]]
 
     @classmethod
-    def of(cls, scene: Scene) -> Sketch:
-        """Sum a scene up."""
-        found, camera, footprint = scene.objects, [], []
-        if scene.camera_pose:
-            attitude = Rotation.from_matrix(scene.camera_pose.attitude).as_quat()
-            camera = np.append(scene.camera_pose.position, attitude).tolist()
-            footprint = scene.camera_pose.footprint().round(2).tolist()
+    def of(cls, result: FrameResult) -> Sketch:
+        """Sum a frame's result up."""
+        found, camera, footprint = result.detections, [], []
+        if result.camera_pose:
+            attitude = Rotation.from_matrix(result.camera_pose.attitude).as_quat()
+            camera = np.append(result.camera_pose.position, attitude).tolist()
+            footprint = result.camera_pose.footprint().round(2).tolist()
         return cls(
             frame_key(found.frame.run, found.frame.sequence),
             list(found.frame.size_wh),

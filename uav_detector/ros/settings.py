@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from uav_detector.alerting.settings import WatchSettings
 from uav_detector.core.settings import Settings, setting
-from uav_detector.detection.settings import DetectorSettings, NmsSettings
-from uav_detector.engines.settings import ModelSettings
-from uav_detector.geolocation.settings import GroundSettings
-from uav_detector.recognition.settings import ClassifierSettings
+from uav_detector.settings import GROUPS
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,4 @@ class RecordingSettings(Settings):
     )
 
 
-PARAMETER_GROUPS = (
-    ModelSettings, DetectorSettings, RecordingSettings, NmsSettings, ClassifierSettings,
-    WatchSettings, GroundSettings, NamingSettings, StreamSettings,
-)  # fmt: skip
+PARAMETER_GROUPS = (*GROUPS.values(), RecordingSettings, NamingSettings, StreamSettings)

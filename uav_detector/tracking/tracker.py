@@ -10,8 +10,8 @@ from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND
 from uav_detector.core.detections import Detections, FrameFacts
 from uav_detector.recognition.prototypes import unit
+from uav_detector.tracking.table import TrackTable
 
-CAPACITY = 2048  # tracks; an object beyond that is published without one
 _NEIGHBOURS = 6  # detections that a track considers
 # A track looks this many of its sizes round where it should be: at once, and more for each second
 # unseen, depending on whether its speed is known, up to a limit.
@@ -29,71 +29,68 @@ _FLEETING = 3  # a track with fewer sightings is given up after as many frames
 
 
 class Tracker:
-    """Tracks live in the slots of fixed arrays; a slot whose id is 0 is free.
+    """Writes the table's first group of columns."""
 
-    Boxes are in the latest frame's pixels, and velocities are over the ground, in pixels a second.
-    """
-
-    def __init__(self, last_id: int = 0) -> None:
-        self.last_id = last_id
-        self.ids, self.hits, self.born, self.seen = np.zeros((4, CAPACITY), np.int64)
-        self._classes, self._missed = np.zeros((2, CAPACITY), np.int64)
-        self.boxes, self._velocities = np.zeros((CAPACITY, 4)), np.zeros((CAPACITY, 2))
-        self.appearances = np.zeros((CAPACITY, 0), np.float32)
+    def __init__(self) -> None:
         self._frame: FrameFacts | None = None
         self._now = 0
 
-    def __call__(self, objects: Detections, now: int, lifetime: float) -> np.ndarray:
+    def __call__(
+        self, tracks: TrackTable, objects: Detections, now: int, lifetime: float
+    ) -> np.ndarray:
         """Return each object's slot, or -1. A track may be missed for `lifetime` seconds."""
-        if self.appearances.shape[1] != objects.embeddings.shape[1]:
-            self.appearances = np.zeros((CAPACITY, objects.embeddings.shape[1]), np.float32)
+        if tracks.appearances.shape[1] != (dimensions := objects.embeddings.shape[1]):
+            tracks.appearances = np.zeros((len(tracks.ids), dimensions), np.float32)
         step = now - self._now
         # Counted up to the frame before, so that a slow camera keeps its tracks.
-        fleeting = (self.hits < _FLEETING) & (self._now - self.seen >= _FLEETING * step)
-        self.ids[fleeting | (self._missed > lifetime * SECOND)] = 0
-        self.ids[now - self.seen > _LONGEST_ABSENCE] = 0
-        compensated = self._predict(objects.frame, step / SECOND)
+        fleeting = (tracks.hits < _FLEETING) & (self._now - tracks.seen >= _FLEETING * step)
+        tracks.ids[fleeting | (tracks.missed > lifetime * SECOND)] = 0
+        tracks.ids[now - tracks.seen > _LONGEST_ABSENCE] = 0
+        compensated = self._predict(tracks, objects.frame, step / SECOND)
         self._frame, self._now = objects.frame, now
 
         slots = np.full(len(objects), -1)
-        own, live = np.flatnonzero(~_second_boxes(objects)), np.flatnonzero(self.ids)
-        self._missed[live] += step * ~boxes.at_edge(self.boxes[live], objects.frame.size_wh)
-        matched, rows = self._associate(objects.take(own), compensated)
+        own, live = np.flatnonzero(~_second_boxes(objects)), np.flatnonzero(tracks.ids)
+        tracks.missed[live] += step * ~boxes.at_edge(tracks.boxes[live], objects.frame.size_wh)
+        matched, rows = self._associate(tracks, objects.take(own), compensated)
         slots[own[rows]] = matched
-        self._correct(matched, objects.take(own[rows]))
-        new, free = own[slots[own] < 0], np.flatnonzero(self.ids == 0)
-        new, free = new[: len(free)], free[: len(new)]
-        slots[new] = free
-        self._start(free, objects.take(new))
+        self._correct(tracks, matched, objects.take(own[rows]))
+        new = own[slots[own] < 0]
+        started = tracks.start(len(new), now)
+        new = new[: len(started)]
+        slots[new], tracks.appearances[started] = started, objects.embeddings[new]
+        self._see(tracks, started, objects.take(new))
         return slots
 
-    def _predict(self, frame: FrameFacts, seconds: float) -> bool:
+    def _predict(self, tracks: TrackTable, frame: FrameFacts, seconds: float) -> bool:
         """Move the tracks into this frame, and tell whether the camera's motion was known."""
-        before, live = self._frame or frame, np.flatnonzero(self.ids)
+        before, live = self._frame or frame, np.flatnonzero(tracks.ids)
         back = frame.sequence - before.sequence - 1
         known = frame.run == before.run and 0 <= back < len(frame.motions)
         resized = np.diag([*np.divide(frame.size_wh, before.size_wh), 1])
         motion = frame.motions[back].astype(float) if known else resized
 
-        unseen = live[self.seen[live] < self._now]
-        slow = np.hypot(*self._velocities[unseen].T) < _PARKED * boxes.sizes(self.boxes[unseen])
-        self._velocities[unseen[slow]] = 0
-        centres = boxes.centres(self.boxes[live])
-        ends = np.stack([centres, centres + self._velocities[live] * seconds])
+        unseen = live[tracks.seen[live] < self._now]
+        slow = np.hypot(*tracks.velocities[unseen].T) < _PARKED * boxes.sizes(tracks.boxes[unseen])
+        tracks.velocities[unseen[slow]] = 0
+        centres = boxes.centres(tracks.boxes[live])
+        ends = np.stack([centres, centres + tracks.velocities[live] * seconds])
         ends = ends @ motion[:, :2].T + motion[:, 2]
         depth = np.maximum(ends[..., 2:], 1e-3)
         still, moved = ends[..., :2] / depth
         zoom = np.sqrt(abs(np.linalg.det(motion)) / depth[1] ** 3)
-        self.boxes[live] = boxes.from_centres(moved, self.boxes[live, 2:] * zoom)
-        self._velocities[live] = (moved - still) / max(seconds, 1e-9)
-        self.ids[live[(abs(moved / frame.size_wh - 0.5) > 1.5).any(axis=1)]] = 0
+        tracks.boxes[live] = boxes.from_centres(moved, tracks.boxes[live, 2:] * zoom)
+        tracks.velocities[live] = (moved - still) / max(seconds, 1e-9)
+        tracks.ids[live[(abs(moved / frame.size_wh - 0.5) > 1.5).any(axis=1)]] = 0
         return known
 
-    def _associate(self, objects: Detections, compensated: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _associate(
+        self, tracks: TrackTable, objects: Detections, compensated: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the slots and rows that belong together."""
-        frame, live = objects.frame, np.flatnonzero(self.ids)
+        frame, live = objects.frame, np.flatnonzero(tracks.ids)
         # A track just outside the picture is looked for at the edge, where it would come back in.
-        low, size = self.boxes[live, :2], self.boxes[live, 2:]
+        low, size = tracks.boxes[live, :2], tracks.boxes[live, 2:]
         drawn_in = low.clip(-0.7 * size, frame.size_wh - 0.3 * size)
         near = (abs(drawn_in - low) < 2 * size).all(axis=1)
         expected = boxes.clip(np.hstack([drawn_in, size])[near], frame.size_wh) * frame.scale
@@ -101,23 +98,23 @@ class Tracker:
         if not (len(live) and len(found)):
             return np.empty(0, int), np.empty(0, int)
 
-        unseen = (self._now - self.seen[live]) / SECOND
-        drift = np.where(self.hits[live] > 1, _SPEED_CHANGE, _UNKNOWN_SPEED) * unseen
-        sizes = boxes.sizes(self.boxes[live]) * frame.scale
+        unseen = (self._now - tracks.seen[live]) / SECOND
+        drift = np.where(tracks.hits[live] > 1, _SPEED_CHANGE, _UNKNOWN_SPEED) * unseen
+        sizes = boxes.sizes(tracks.boxes[live]) * frame.scale
         reach = sizes * np.minimum(_REACH + drift, _LONGEST_REACH)
         reach += _JITTER if compensated else _UNKNOWN_MOTION
         distances, nearest = cKDTree(boxes.centres(found)).query(
             boxes.centres(expected), _NEIGHBOURS
         )
-        tracks, rank = np.nonzero(distances < reach[:, None])
-        rows = nearest[tracks, rank]
+        askers, rank = np.nonzero(distances < reach[:, None])
+        rows = nearest[askers, rank]
 
-        a, b, slots = expected[tracks], found[rows], live[tracks]
+        a, b, slots = expected[askers], found[rows], live[askers]
         overlap = boxes.mmpw(a, b, frame.mmpw_c)
         overlap /= 1 - np.minimum(overlap, 0)  # from -1, in place of without bound
-        alike = np.einsum("ij,ij->i", self.appearances[slots], objects.embeddings[rows])
-        lost = np.minimum((self._now - self.seen[slots]) / SECOND, 1)
-        other_class = self._classes[slots] != objects.classes[rows]
+        alike = np.einsum("ij,ij->i", tracks.appearances[slots], objects.embeddings[rows])
+        lost = np.minimum((self._now - tracks.seen[slots]) / SECOND, 1)
+        other_class = tracks.classes[slots] != objects.classes[rows]
         cut = boxes.at_edge(objects.boxes[rows], frame.size_wh)
         growth = abs(np.log(np.maximum(boxes.sizes(b), 1) / np.maximum(boxes.sizes(a), 1)))
         needed = _ALIKE_FRESH + (_ALIKE_LOST - _ALIKE_FRESH) * lost
@@ -128,36 +125,31 @@ class Tracker:
         possible &= worth > 0
         return _best_pairs(slots[possible], rows[possible], worth[possible])
 
-    def _correct(self, slots: np.ndarray, objects: Detections) -> None:
+    def _correct(self, tracks: TrackTable, slots: np.ndarray, objects: Detections) -> None:
         size_wh = objects.frame.size_wh
-        unseen, age = ((self._now - times[slots]) / SECOND for times in (self.seen, self.born))
+        unseen, age = ((self._now - times[slots]) / SECOND for times in (tracks.seen, tracks.born))
         # An object that the frame's edge cuts keeps its size, but tells nothing of its speed.
         cut = boxes.at_edge(objects.boxes, size_wh)
-        whole = ~(cut | boxes.at_edge(self.boxes[slots], size_wh))
+        whole = ~(cut | boxes.at_edge(tracks.boxes[slots], size_wh))
         low, size = objects.boxes[:, :2], objects.boxes[:, 2:]
-        hidden = np.maximum(self.boxes[slots, 2:] - size, 0)
+        hidden = np.maximum(tracks.boxes[slots, 2:] - size, 0)
         before, beyond = hidden * (low < 2), hidden * (low + size > np.subtract(size_wh, 2))
-        error = boxes.centres(objects.boxes) - boxes.centres(self.boxes[slots])
+        error = boxes.centres(objects.boxes) - boxes.centres(tracks.boxes[slots])
         span = np.maximum(np.minimum(age, unseen + _SPEED_MEMORY), 0.02)
-        self._velocities[slots] += error * (whole / span)[:, None]
+        tracks.velocities[slots] += error * (whole / span)[:, None]
         kept = (
-            np.minimum(self.hits[slots], _APPEARANCE_MEMORY)[:, None] * np.where(cut, 5, 1)[:, None]
+            np.minimum(tracks.hits[slots], _APPEARANCE_MEMORY)[:, None]
+            * np.where(cut, 5, 1)[:, None]
         )
-        self.appearances[slots] = unit(self.appearances[slots] * kept + objects.embeddings)
-        self.hits[slots] += 1
-        self._see(slots, objects)
-        self.boxes[slots] += np.hstack([-before, before + beyond])
+        tracks.appearances[slots] = unit(tracks.appearances[slots] * kept + objects.embeddings)
+        self._see(tracks, slots, objects)
+        tracks.boxes[slots] += np.hstack([-before, before + beyond])
 
-    def _start(self, slots: np.ndarray, objects: Detections) -> None:
-        self.ids[slots] = self.last_id + 1 + np.arange(len(slots))
-        self.last_id += len(slots)
-        self.hits[slots], self.born[slots] = 1, self._now
-        self._velocities[slots], self.appearances[slots] = 0, objects.embeddings
-        self._see(slots, objects)
-
-    def _see(self, slots: np.ndarray, objects: Detections) -> None:
-        self.boxes[slots], self._classes[slots] = objects.boxes, objects.classes
-        self.seen[slots], self._missed[slots] = self._now, 0
+    def _see(self, tracks: TrackTable, slots: np.ndarray, objects: Detections) -> None:
+        tracks.boxes[slots], tracks.classes[slots] = objects.boxes, objects.classes
+        tracks.seen[slots], tracks.missed[slots] = self._now, 0
+        tracks.positions[slots] = objects.positions
+        tracks.hits[slots] += 1
 
 
 def _second_boxes(objects: Detections) -> np.ndarray:

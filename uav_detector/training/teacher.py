@@ -96,6 +96,6 @@ def _find(detector: Detector, classifier: Classifier | None, image: np.ndarray) 
     """Name sub-classes by a shipped model's gallery; without one, each class is its own."""
     objects = suppress(detector(image), NmsSettings())
     classes = [detector.engine.info.classes[number] for number in objects.classes]
-    nearest = classifier.judge(objects).nearest if classifier else classes
+    nearest = classifier.classify(objects).nearest if classifier else classes
     labels = [n if n.startswith(f"{c}/") else f"{c}/{c}" for c, n in zip(classes, nearest)]
     return Finds(objects.boxes, objects.scores, np.array(labels, str))

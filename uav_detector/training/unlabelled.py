@@ -15,7 +15,7 @@ from uav_detector.core.frame import Frame
 from uav_detector.core.labelled import LabelledFrame, from_categories
 from uav_detector.io.media.frame_names import flight_name, picture_name
 from uav_detector.io.playing import Player
-from uav_detector.io.sources import open_source
+from uav_detector.io.sources import open_frames
 from uav_detector.messages.images import decode_compressed
 
 _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
@@ -23,7 +23,7 @@ _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 95]
 
 def unlabelled_frames(path: Path) -> list[LabelledFrame]:
     """Return every still or, of footage, a frame a second, which is kept in memory as JPEG."""
-    source, flight = open_source(path), flight_name(path)
+    source, flight = open_frames(path), flight_name(path)
     if not source.rate:
         return [_bare(str(frame.name), frame) for frame in source.frames]
     step = max(round(source.rate), -(-(source.length or 0) // limits.FRAMES_A_FLIGHT), 1)

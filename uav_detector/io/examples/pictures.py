@@ -13,7 +13,7 @@ from uav_detector.core import boxes, frames
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
 from uav_detector.io.media.pictures import list_pictures, read_picture
-from uav_detector.io.sources import open_source
+from uav_detector.io.sources import open_frames
 from uav_detector.recognition.enrolment import Enroller
 
 _LARGEST = 192  # pixels; larger close-ups shrink to this, as the network knows nothing so large
@@ -80,7 +80,7 @@ def boxed_frame(
     path: Path, topic: str | None, index: int, box: np.ndarray, label: str
 ) -> LabelledFrame:
     """Return frame `index` of a bag, video or picture, with one object marked."""
-    frame = next(islice(open_source(path, topic).frames, index, None), None)
+    frame = next(islice(open_frames(path, topic).frames, index, None), None)
     if frame is None:
         raise UserError(f"{path} has no frame {index}; frames count from 0, as in detections.jsonl")
     image = frame.load()

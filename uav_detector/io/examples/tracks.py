@@ -8,19 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_detector.alerting.settings import WatchSettings
 from uav_detector.core import boxes, frames
 from uav_detector.core.clock import Clock
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
 from uav_detector.io.playing import Player
-from uav_detector.io.sources import Source, open_source
+from uav_detector.io.sources import Source, open_frames
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.recognition.enrolment import Enroller
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.prototypes import condense
+from uav_detector.tracking.settings import TrackingSettings
+from uav_detector.tracking.table import TrackTable
 from uav_detector.tracking.tracker import Tracker
 
 _CONSIDERED, _KEPT = 48, 12  # views of a track
@@ -34,7 +35,7 @@ class TrackViews:
         self, path: Path, topic: str | None, tracks: list[str], enroller: Enroller, rerun: bool
     ) -> None:
         self._path, self._topic = path, topic
-        footage = open_source(path, topic)
+        footage = open_frames(path, topic)
         if not footage.rate:
             raise UserError(f"{path} has no tracks; give a bag or a video")
         recorded = (
@@ -62,7 +63,7 @@ class TrackViews:
 
     def frames(self, label: str) -> Iterator[LabelledFrame]:
         """Yield an even spread of each track's frames, without those whose edge cuts the object."""
-        every = open_source(self._path, self._topic).frames
+        every = open_frames(self._path, self._topic).frames
         keyed = ((frame.stamp or 0 if self._by_stamp else frame.name, frame) for frame in every)
         for key, frame in keyed:
             for _, image in Player()([frame] if key in self._boxes else []):
@@ -87,11 +88,13 @@ def _recorded(footage: Source, topic: str) -> Iterator[tuple[str | int, np.ndarr
 def _found(
     footage: Source, enroller: Enroller
 ) -> Iterator[tuple[str | int, np.ndarray, np.ndarray]]:
-    tracker, clock, lifetime = Tracker(), Clock(), WatchSettings().track_lifetime
+    tracker, tracks, clock = Tracker(), TrackTable(), Clock()
     for frame, image in Player()(footage.frames):
         found = enroller.find(image, moving=True)
-        slots = tracker(found, clock.advance(frame.stamp or 0), lifetime)
-        yield frame.name, tracker.ids[slots[slots >= 0]].astype(str), found.boxes[slots >= 0]
+        slots = tracker(
+            tracks, found, clock.advance(frame.stamp or 0), TrackingSettings().track_lifetime
+        )
+        yield frame.name, tracks.ids[slots[slots >= 0]].astype(str), found.boxes[slots >= 0]
 
 
 def most_varied(examples: Examples) -> Examples:

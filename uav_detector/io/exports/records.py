@@ -6,7 +6,7 @@ import json
 import math
 from typing import Any
 
-from uav_detector.alerting.store import Alert
+from uav_detector.alerting.alert import Alert
 from uav_detector.core.detections import Detections
 from uav_detector.core.frame import Frame
 from uav_detector.core.labels import class_of, subclass_of

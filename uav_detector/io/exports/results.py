@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.alerting.watch import Scene
 from uav_detector.core.frame import Frame
 from uav_detector.core.storage import replacing
+from uav_detector.frame_result import FrameResult
 from uav_detector.io.exports.records import alert_feature, record_line
 from uav_detector.io.media.pictures import write_picture
 from uav_detector.io.media.video import video_writer
@@ -40,24 +40,24 @@ class Results:
         self._add_to_video = stack.enter_context(video_writer(video, rate)) if rate else None
         self.features: list[dict[str, Any]] = []
 
-    def add(self, frame: Frame, image: np.ndarray, scene: Scene) -> None:
+    def add(self, frame: Frame, image: np.ndarray, result: FrameResult) -> None:
         """Write one frame's results."""
-        found = scene.objects
+        found = result.detections
         print(record_line(frame, found), file=self._lines)
         drawn = annotate(image, found.boxes, found.labels, found.tracks)
         if self._add_to_video:
             self._add_to_video(drawn)
         else:
             write_picture(self._folder / "annotated" / str(frame.name), drawn)
-        jpegs = [close_up(image, np.array(alert.box)) for alert in scene.alerts]
-        for alert, jpeg in zip(scene.alerts, jpegs):
+        jpegs = [close_up(image, np.array(alert.box)) for alert in result.alerts]
+        for alert, jpeg in zip(result.alerts, jpegs):
             picture = f"alerts/{alert.track}.jpg"
             with replacing(self._folder / picture) as scratch:
                 scratch.write_bytes(jpeg)
             self.features.append(alert_feature(frame, alert, picture))
-        self._record(frame, scene, jpegs)
+        self._record(frame, result, jpegs)
 
-    def _record(self, frame: Frame, scene: Scene, jpegs: list[bytes]) -> None:
+    def _record(self, frame: Frame, result: FrameResult, jpegs: list[bytes]) -> None:
         if self._bag is None:
             return
         types, stamp = self._bag.types, frame.stamp or 0
@@ -65,9 +65,9 @@ class Results:
             types, stamp, frame.frame_id if frame.stamp is not None else str(frame.name)
         )
         messages = [
-            (topics.DETECTIONS, to_detection_array(types, stamped, Labelled.of(scene.objects)))
+            (topics.DETECTIONS, to_detection_array(types, stamped, Labelled.of(result.detections)))
         ]
-        for alert, jpeg in zip(scene.alerts, jpegs):
+        for alert, jpeg in zip(result.alerts, jpegs):
             messages += [
                 (topics.ALERTS, alerts.to_alert(types, frame.frame_id, alert)),
                 (topics.ALERT_IMAGE, alerts.to_alert_image(types, alert, jpeg)),

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from uav_detector.alerting.watch import Scene
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.labels import UNKNOWN, class_of, is_unknown
+from uav_detector.frame_result import FrameResult
 
 OTHER = "other"  # the sub-class that an unknown object is given, for the labeller to replace
 _DOUBTFUL = 0.5  # scores below this
@@ -36,11 +36,11 @@ class Selection:
         self._spacing, self._clock = round(spacing * SECOND), Clock()
         self._best: dict[int, Choice] = {}
 
-    def add(self, name: str | int, stamp: int, image: np.ndarray, scene: Scene) -> None:
+    def add(self, name: str | int, stamp: int, image: np.ndarray, result: FrameResult) -> None:
         """Take the next frame."""
-        found, now = scene.objects, self._clock.advance(stamp)
+        found, now = result.detections, self._clock.advance(stamp)
         unknown = np.array([is_unknown(label) for label in found.labels], bool)
-        worth = (len(scene.alerts), int((unknown | (found.scores < _DOUBTFUL)).sum()))
+        worth = (len(result.alerts), int((unknown | (found.scores < _DOUBTFUL)).sum()))
         slot = 2 * now // max(self._spacing, 1)
         if slot in self._best and worth <= self._best[slot].worth:
             return

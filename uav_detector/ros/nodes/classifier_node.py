@@ -8,8 +8,7 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from uav_detector.alerting.settings import WatchSettings
-from uav_detector.alerting.watch import Watch
+from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core.clock import SECOND
 from uav_detector.core.shipped import model_path
 from uav_detector.core.storage import sha256
@@ -22,6 +21,7 @@ from uav_detector.messages.navigation import INPUTS, feed
 from uav_detector.messages.notes import NOTE, to_note
 from uav_detector.messages.operator import Sketch
 from uav_detector.messages.table import TABLE, from_table
+from uav_detector.pipeline import Analyser
 from uav_detector.recognition.loading import flight_galleries, load_classifier, model_for
 from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.ros.health import WARN, Health
@@ -29,6 +29,8 @@ from uav_detector.ros.operator.alert_manager import AlertManager
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
 from uav_detector.ros.settings import NamingSettings
 from uav_detector.ros.types import TYPES
+from uav_detector.settings import PipelineSettings
+from uav_detector.tracking.settings import TrackingSettings
 
 # Best-effort hears any publisher, MAVROS among them.
 _INPUT_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -44,60 +46,70 @@ class ClassifierNode(StageNode):
         chosen = self.settings(ClassifierSettings)
         model = model_for(chosen, self.settings(ModelSettings))
         self._gallery, own = flight_galleries(chosen, model)
-        self._watch = Watch(
-            load_classifier(replace(chosen, gallery=str(self._gallery)), model),
-            self.settings(WatchSettings, self._reconfigure),
-            self.settings(GroundSettings, self._remount),
+        settings = PipelineSettings(
+            tracking=self.settings(TrackingSettings, self._retrack),
+            alerts=self.settings(AlertSettings, self._reconfigure),
+            ground=self.settings(GroundSettings, self._remount),
         )
+        classifier = load_classifier(replace(chosen, gallery=str(self._gallery)), model)
+        self._analyser = Analyser(classifier, settings)
         self.get_logger().info(f"Matching against {self._gallery}")
         naming = self.settings(NamingSettings).naming
-        self._alerts = AlertManager(self, self._watch, own if naming else None)
+        self._alerts = AlertManager(self, self._analyser, own if naming else None)
         self._detections = self.publisher(DETECTION_ARRAY, topics.DETECTIONS, RESULT_QOS)
         self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
         for name, msgtype in INPUTS.items():
-            self.listen(msgtype, name, partial(feed, self._watch.pose_buffer, name), _INPUT_QOS)
+            self.listen(msgtype, name, partial(feed, self._analyser.pose_buffer, name), _INPUT_QOS)
         self.listen(TABLE, topics.OBJECTS, self._classify, STAGE_QOS)
         self._stamp_faults = 0
         self.announce(
             inputs={name: self.resolve_topic_name(name) for name in INPUTS},
-            labels=self._watch.classifier.labels,
+            labels=self._analyser.classifier.labels,
             sha256={"model": sha256(model_path(model.model)), "gallery": sha256(self._gallery)},
         )
 
-    def _reconfigure(self, settings: WatchSettings) -> None:
-        self._watch.configure(settings)
+    def _retrack(self, settings: TrackingSettings) -> None:
+        self._analyser.tracking = settings
+
+    def _reconfigure(self, settings: AlertSettings) -> None:
+        self._analyser.configure_alerts(settings)
 
     def _remount(self, settings: GroundSettings) -> None:
-        self._watch.pose_buffer.settings = settings
+        self._analyser.pose_buffer.settings = settings
 
     def _classify(self, message: Any) -> None:
         with self.meter.timing():
             objects, stamp = from_table(message), stamp_of(message)
             self._alerts.begin(objects.frame.run)
-            if self._watch.clock.is_rewound(stamp) and self.get_parameter("use_sim_time").value:
+            if self._analyser.clock.is_rewound(stamp) and self.get_parameter("use_sim_time").value:
                 self.get_logger().info("The bag has started again; forgetting tracks and alerts")
-                self._watch.restart()
-            scene = self._watch(objects, stamp)
-            self._alerts.take(scene, message.header.frame_id)
-            found = Labelled.of(scene.objects)
+                self._analyser.restart()
+            result = self._analyser(objects, stamp, message.header.frame_id)
+            self._alerts.request_crops(result)
+            found = Labelled.of(result.detections)
             self._detections.publish(to_detection_array(TYPES, message.header, found))
             if self._scene.get_subscription_count():
-                self._scene.publish(to_note(TYPES, Sketch.of(scene)._asdict()))
+                self._scene.publish(to_note(TYPES, Sketch.of(result)._asdict()))
         self.note_age(message)
 
     def health(self) -> list[Health]:
         """See `StageNode.health`."""
-        watch, pose_buffer, journal = self._watch, self._watch.pose_buffer, self._alerts.journal
+        analyser, pose_buffer, journal = (
+            self._analyser,
+            self._analyser.pose_buffer,
+            self._alerts.journal,
+        )
         warnings = [
-            watch.misfit and "the gallery does not fit this scene",
+            analyser.gallery_fit.misfit and "the gallery does not fit this scene",
             journal and journal.fault,
-            watch.clock.faults > self._stamp_faults + 1 and "frames have zero or repeated stamps",
-            watch.clock.interval > _SLOW and "the frame rate is too low for timely alerts",
+            analyser.clock.faults > self._stamp_faults + 1
+            and "frames have zero or repeated stamps",
+            analyser.clock.interval > _SLOW and "the frame rate is too low for timely alerts",
             pose_buffer.poses.heard
             and pose_buffer.fault
             and f"no ground positions: {pose_buffer.fault}",
         ]
-        self._stamp_faults = watch.clock.faults
+        self._stamp_faults = analyser.clock.faults
         return [*super().health(), *(Health(WARN, str(text)) for text in warnings if text)]
 
     def values(self) -> dict[str, Any]:
@@ -105,9 +117,9 @@ class ClassifierNode(StageNode):
         return {
             **super().values(),
             "gallery": self._gallery,
-            "tracks": int((self._watch.tracker.ids > 0).sum()),
-            "alerts": self._watch.alerts.count,
-            "ground_positions": self._watch.pose_buffer.fault or "yes",
+            "tracks": int((self._analyser.tracks.ids > 0).sum()),
+            "alerts": self._analyser.store.count,
+            "ground_positions": self._analyser.pose_buffer.fault or "yes",
         }
 
     def destroy_node(self) -> None:

@@ -1,0 +1,53 @@
+"""One alert."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Alert:
+    """An object as it was when it alerted, and what has been learnt of it since.
+
+    Attributes:
+        track: The track that raised it, which is also the alert's number.
+        label: Such as `vehicle/unknown-2`.
+        class_name: Its class, which the label `unknown` does not give.
+        score: The detector's, in that frame.
+        stamp: That frame's, in nanoseconds.
+        box: x, y, width and height in that frame's pixels.
+        appearance: The track's mean embedding.
+        position: x, y and z on the ground, in the pose's frame; None without a pose.
+        covariance: xx, xy, yx and yy of that position.
+        latitude_longitude: In degrees; None without a fix.
+        last_position: Where it was last seen.
+        acknowledged: Whether the operator has done so.
+        name: The label that the operator gave it, if any.
+        frame_id: The camera's.
+        raised: When, in seconds on the machine's monotonic clock.
+        first_seen: When it was at `position`, on the pipeline's clock.
+        last_seen: When it was at `last_position`.
+
+    Example:
+        >>> [(alert.track, alert.latitude_longitude) for alert in result.alerts]
+        []
+
+    """
+
+    track: int
+    label: str
+    class_name: str
+    score: float
+    stamp: int
+    box: list[float]
+    appearance: list[float] = field(repr=False)
+    position: list[float] | None = None
+    covariance: list[float] | None = None
+    latitude_longitude: list[float] | None = None
+    last_position: list[float] | None = None
+    acknowledged: bool = False
+    name: str = ""
+    frame_id: str = ""
+    raised: float = 0.0
+    first_seen: int = 0
+    last_seen: int = 0
