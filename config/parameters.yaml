@@ -43,7 +43,7 @@
     tracking: true
     # Seconds that a track may be missed while in view. (live, as are the alert_ ones)
     track_lifetime: 2.0
-    # A track alerts once it has been judged for this long, at this novelty and mean score.
+    # A track alerts once it has been classified for this long, at this novelty and mean score.
     alert_seconds: 0.8
     alert_novelty: 0.7
     alert_score: 0.5

@@ -17,6 +17,7 @@ from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import is_held_out
 from uav_detector.core.shipped import shipped_file, shipped_galleries
 from uav_detector.io.datasets.visdrone import read_visdrone
+from uav_detector.simulation.bodies import TRAINED
 from uav_detector.training.checkpoint import Checkpoint
 from uav_detector.training.machine import Machine
 from uav_detector.training.mix import TrainingSet
@@ -250,3 +251,14 @@ def test_the_losses_compile_whole_for_any_count_of_objects(frames, tmp_path):
         outputs = objective.network.trunk(batch.images)
         assert compiled(*outputs, batch)["box"] == objective.losses(*outputs, batch)["box"]
     assert len(graphs) <= 2 < len(counts)
+
+
+def test_a_released_run_on_fewer_rendered_sub_classes_resumes(frames, tmp_path, monkeypatch):
+    settings, sets = replace(SHORT, simulated_share=0.3), [TrainingSet(frames)]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("uav_detector.simulation.flight.TRAINED", TRAINED[::3])
+        Trainer(sets, settings, CPU, tmp_path).save()
+    labels = Checkpoint.load(tmp_path).recipe["labels"]
+    assert len(list(Trainer(sets, settings, CPU, tmp_path).run())) == 6
+    assert Checkpoint.load(tmp_path).recipe["labels"] == labels
+    assert set(TRAINED) & set(labels)

@@ -176,11 +176,3 @@ TRAINED = tuple(
     and body not in ("flatbed", "tanker")
     and label_for(paint, body) not in UNTRAINED
 )
-# Fewer looks. The rest teach that a paint's lightness counts, and that a vehicle may have parts.
-BASIC = tuple(
-    label
-    for label in TRAINED
-    if not {"sky", "mint", "cream", "navy", "olive", "artic", "crane"}.intersection(
-        subclass_of(label).split("-")
-    )
-)

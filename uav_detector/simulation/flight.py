@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from uav_detector.core.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
-from uav_detector.simulation.bodies import BASIC, FLEET, TRAINED, UNKNOWNS
+from uav_detector.simulation.bodies import FLEET, TRAINED, UNKNOWNS
 from uav_detector.simulation.camera import Camera, attitude
 from uav_detector.simulation.render import View, render
 from uav_detector.simulation.settings import FlightSettings
@@ -60,11 +60,11 @@ class PoseNoise:
         return Camera(camera.size_wh, camera.position + error[:3], turn * camera.attitude)
 
 
-def training_stills(count: int, seed: int, cast: str = "wide") -> Iterator[LabelledFrame]:
+def training_stills(count: int, seed: int) -> Iterator[LabelledFrame]:
     """Yield views from all sides and heights of worlds that hold only trained sub-classes."""
     for first in range(0, count, _STILLS_A_WORLD):
         rng = np.random.default_rng([_STILLS, seed, first])
-        world = World(rng, 400, {"wide": TRAINED, "basic": BASIC}[cast], crowding=2.2)
+        world = World(rng, 400, TRAINED, crowding=2.2)
         for _ in range(min(_STILLS_A_WORLD, count - first)):
             position = rng.uniform((0, -40, 45), (450, 40, 95))
             camera = Camera((1280, 720), position, attitude(*rng.uniform((0, 5, -3), (360, 40, 3))))

@@ -27,7 +27,6 @@ _FORMAT_1_RECIPE = {
 }  # fmt: skip
 _FORMAT_2_RECIPE = {
     "minutes": 0.0, "zoom": 1.7, "roll": 0.0, "recolour": 0.0, "mixup": 0.0, "compression": 0.0,
-    "simulated_cast": "basic",
 }  # fmt: skip
 _FORMAT_3_RECIPE = {
     "prune_to": "", "pretrained": "", "teacher": "", "backbone_rate": 0.25, "close_ups": 0.0,
@@ -77,6 +76,7 @@ class Checkpoint:
             header["done"] = header["step"] / header["steps"]
         if header["format_version"] <= 3:
             header["recipe"].update(_FORMAT_3_RECIPE)
+            header["recipe"].pop("simulated_cast", None)
         info = parse_info(header["info"], path)
         return cls(info, header["recipe"], header["step"], header["done"], states)
 

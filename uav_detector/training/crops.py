@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -51,6 +51,7 @@ class CropSampler:
     """Cuts pairs of crops, mostly round objects and with rare sub-classes favoured.
 
     Pictures are read when they are needed, and only the latest `cache_bytes` of them are kept.
+    `labels` get a number even if no picture has them.
     """
 
     def __init__(
@@ -59,13 +60,14 @@ class CropSampler:
         rendered: Sequence[LabelledFrame],
         settings: TrainingSettings,
         cache_bytes: int,
+        labels: Collection[str] = (),
     ) -> None:
         self._real = sum(len(part.frames) for part in sets)
         parts = [*sets, TrainingSet(rendered)]
         self._frames = [frame for part in parts for frame in part.frames]
         self._sets = [part for part in parts for _ in part.frames]
         self._settings = settings
-        self.labels = labels_in(self._frames)
+        self.labels = sorted({*labels, *labels_in(self._frames)})
         counts = Counter(label for frame in self._frames for label in frame.labels)
         self._numbers = [np.searchsorted(self.labels, frame.labels) for frame in self._frames]
         self._weights = [

@@ -32,9 +32,6 @@ class TrainingSettings(Settings):
     crop: int = setting(256, "Side of a training crop in pixels, a multiple of 32.", 64, 2048)
     long_side: int = setting(1216, "What a frame's longer side is scaled to.", 64, 8192)
     simulated_share: float = setting(0.1, "Share of crops from rendered frames.", 0, 0.9)
-    simulated_cast: str = setting(
-        "wide", "How many paints and bodies those show.", choices=("wide", "basic")
-    )
     seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
 
     learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import time
 from collections import defaultdict
@@ -10,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from uav_detector.core import frames
 from uav_detector.core.errors import UserError
@@ -22,6 +22,7 @@ from uav_detector.core.shipped import model_path
 from uav_detector.core.storage import remove_scratch
 from uav_detector.engines.model_file import read_model
 from uav_detector.networks.network import Network
+from uav_detector.simulation.bodies import TRAINED
 from uav_detector.simulation.flight import training_stills
 from uav_detector.training.anchors import describe
 from uav_detector.training.background import sample_background
@@ -53,6 +54,14 @@ def learning_rate(settings: TrainingSettings, progress: float) -> float:
     return settings.learning_rate * min(progress / _WARM_UP, fall)
 
 
+def _moving_average(
+    means: Sequence[Tensor], weights: Sequence[Tensor], count: Tensor | int
+) -> None:
+    """Its memory starts short, so that a short run's average is not that of its first steps."""
+    decay = min(_AVERAGE_DECAY, int(count) / (int(count) + 10))
+    get_ema_multi_avg_fn(decay)(means, weights, count)  # type: ignore[no-untyped-call]
+
+
 class Trainer:
     """One run, which goes on from the checkpoint in its folder where there is one."""
 
@@ -69,15 +78,18 @@ class Trainer:
         steps = math.ceil(settings.epochs * len(real) / (2 * settings.pairs)) or settings.steps
         self.steps = None if settings.minutes else steps
         stills = min(_MOST_STILLS, math.ceil(settings.simulated_share * steps))
-        rendered = list(training_stills(stills, settings.seed, settings.simulated_cast))
-        self._sampler = CropSampler(sets, rendered, settings, machine.cache_bytes)
         self._settings, self._machine, self._path = settings, machine, folder / FILE_NAME
+        checkpoint = Checkpoint.load(self._path) if self._path.exists() else None
+        rendered, learnt = list(training_stills(stills, settings.seed)), set()
+        if checkpoint:  # it goes on with the rendered sub-classes that it began with
+            learnt = set(TRAINED).intersection(checkpoint.recipe["labels"])
+            rendered = [frame.without(set(TRAINED) - learnt) for frame in rendered]
+        self._sampler = CropSampler(sets, rendered, settings, machine.cache_bytes, learnt)
         labels = self._sampler.labels
         mix = [[s.share, s.scale, sorted(s.classes or ())] for s in sets if s.share]
         self._recipe = {**asdict(settings), "labels": labels, "mix": mix}
 
         torch.manual_seed(settings.seed)
-        checkpoint = Checkpoint.load(self._path) if self._path.exists() else None
         if checkpoint:
             self._check_same(checkpoint, real)
         parent = read_model(model_path(settings.init)) if settings.init and not checkpoint else None
@@ -90,16 +102,13 @@ class Trainer:
             self._objective = first_objective(info, parent, self._feed, settings)
         self._network, self._objective.precision = self._objective.network, machine.precision
         self._objective.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._averaged = copy.deepcopy(self._network)
+        self._average = AveragedModel(self._network, multi_avg_fn=_moving_average, use_buffers=True)
+        self._averaged = cast(Network, self._average.module)
         self._modules = {
             "network": self._network,
             "averaged": self._averaged,
             "loss": self._objective.embedding_loss,
         }
-        self._live, self._means = (
-            [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
-            for network in (self._network, self._averaged)
-        )
         if machine.compiles:
             self._objective.fuse(machine.device.type == "cuda")
         self._parameters = list(self._objective.parameters())
@@ -158,8 +167,7 @@ class Trainer:
             group["lr"] = learning_rate(self._settings, self.done) * group["share"]
         self._scaler.step(self._optimiser)
         self._scaler.update()
-        weight = max(1 - _AVERAGE_DECAY, 10 / (self.step + 9))
-        torch._foreach_lerp_(self._means, self._live, weight)
+        self._average.update_parameters(self._network)
         return losses
 
     def _advance(self) -> None:
@@ -210,6 +218,7 @@ class Trainer:
                 for name, value in checkpoint.states.get(f"optimiser{index}", {}).items()
             }
         self.step, self.done = checkpoint.step, checkpoint.done
+        self._average.n_averaged.fill_(self.step)
 
 
 def _groups(
