@@ -12,6 +12,7 @@ import yaml
 from support.builders import detections
 from support.running import fails, figures, records, succeeds
 
+from uav_detector.tracking.table import TrackTable
 from uav_detector.core import boxes, frames
 from uav_detector.core.shipped import shipped_file
 from uav_detector.detection.motion import CameraMotion
@@ -85,15 +86,15 @@ def test_a_drones_pose_is_used_only_with_the_wiring_that_it_flew_with(flight, tm
 
 def test_the_real_truck_keeps_one_id_at_a_third_of_the_frame_rate(real_data):
     truth = np.loadtxt(real_data / "flight/truck4.txt", delimiter=",")
-    motion, tracker = CameraMotion(), Tracker()
+    motion, tracker, tracks = CameraMotion(), Tracker(), TrackTable()
     for frame in open_source(real_data / "flight/truck4.mp4").frames:
         if frame.name % 3 == 0:
             image, found = frame.load(), detections(truth[frame.name], c=28.8)
             facts = found.frame._replace(
                 sequence=frame.name // 3, motions=motion(image, frames.size_of(image))
             )
-            tracker(replace(found, frame=facts), frame.stamp, 2.0)
-    assert (tracker.last_id, tracker.hits.max()) == (1, 65)
+            tracker(tracks, replace(found, frame=facts), frame.stamp, 2.0)
+    assert (tracks.last_id, tracks.hits.max()) == (1, 65)
 
 
 def test_the_fleet_recipe_on_tracks_as_they_were_recorded(flight, tmp_path):

@@ -38,7 +38,7 @@ def test_int8_finds_what_floats_find(view, model):
     found = Detector(integers, DetectorSettings(0.3))(view.image)
     expected = suppress(Detector(floats, DetectorSettings(0.6))(view.image), NmsSettings())
     overlap = boxes.iou(expected.boxes[:, None], found.boxes[None])
-    assert len(expected) > 15
+    assert len(expected) > (5 if model == "convnext" else 15)  # it has learnt no rendered frames
     assert np.median(overlap.max(axis=1)) > 0.95
     assert np.median((found.embeddings[overlap.argmax(axis=1)] * expected.embeddings).sum(1)) > 0.99
 

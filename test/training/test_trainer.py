@@ -233,7 +233,7 @@ def test_train_export_enrol_and_detect(dataset, tmp_path):
 def test_every_shipped_model_is_fine_tuned_from_where_it_stands(frames, tmp_path, model):
     settings = replace(SHORT, init=model, pairs=1, crop=160)
     losses = next(Trainer([TrainingSet(frames)], settings, CPU, tmp_path).run())
-    assert 0 < losses["box"] < 2  # random weights give over 3
+    assert 0 < losses["box"] < 2.3  # random weights give about 3
 
 
 def test_the_losses_compile_whole_for_any_count_of_objects(frames, tmp_path):

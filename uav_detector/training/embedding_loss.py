@@ -95,14 +95,20 @@ class EmbeddingLoss(nn.Module):
 def view_loss(embeddings: Tensor, identities: Tensor, weights: Tensor) -> Tensor:
     """Return the cross-entropy of picking an object's other views from among all the rest."""
     same = _same(identities)
-    logits = (embeddings @ embeddings.T / _VIEW_TEMPERATURE).fill_diagonal_(-1e4)
+    logits = (embeddings @ embeddings.T / _VIEW_TEMPERATURE).masked_fill(_diagonal(identities), -1e4)
     weights = weights * same.any(1)
     each = -(logits.log_softmax(1) * same).sum(1) / same.sum(1).clamp(min=1)
     return (each * weights).sum() / weights.sum().clamp(min=1)
 
 
 def _same(ids: Tensor) -> Tensor:
-    return (ids[:, None] == ids).fill_diagonal_(False)
+    return (ids[:, None] == ids) & ~_diagonal(ids)
+
+
+def _diagonal(ids: Tensor) -> Tensor:
+    """Compiled, `fill_diagonal_` would be compiled again for each count of objects."""
+    places = torch.arange(len(ids), device=ids.device)
+    return places[:, None] == places
 
 
 class Objects(NamedTuple):
