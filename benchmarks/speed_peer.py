@@ -1,8 +1,8 @@
-"""Our whole pipeline beside Ultralytics' YOLO26n, both on ONNX Runtime at 1216x704, in turn.
+"""Our whole pipeline beside Ultralytics' YOLO26n and s, all on ONNX Runtime at 1216x704, in turn.
 
 `python benchmarks/speed_peer.py PEER_PYTHON VAL`. PEER_PYTHON has `ultralytics`, `onnx`, `onnxslim`
 and `onnxruntime`. The frames are the 1080p ones with 100 objects or more, each panned so that
-tracks form. YOLO26n has its initial weights; with no NMS, finding nothing only makes it faster.
+tracks form. The peers have their initial weights; with no NMS, finding nothing is only faster.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import sys
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from timeit import repeat
@@ -27,7 +28,7 @@ from uav_detector.io.media.panning import panned
 EACH, WARM_UP = 12, 2  # frames of a picture, and those of them that are not counted
 PEER = """
 from ultralytics import YOLO
-model = YOLO(YOLO("yolo26n.yaml").export(format="onnx", imgsz=(704, 1216)), task="detect")
+model = YOLO(YOLO(sys.argv[1]).export(format="onnx", imgsz=(704, 1216)), task="detect")
 answer = lambda image: len(model.predict(image, imgsz=(704, 1216), verbose=False))
 """
 
@@ -47,14 +48,21 @@ def main(python: str, dataset: str) -> None:
         f"{model}, {'INT8' if int8 else 'FP32'}": default_pipeline(
             ModelSettings(model, "onnxruntime", int8), DetectorSettings()
         )
-        for model in ("adcsp-nano", "mmpw-nano")
+        for model in ("convnext-slim", "adcsp-nano")
         for int8 in (True, False)
     }
     laps = defaultdict(list)
     footage = (image for picture in pictures for image in islice(panned(picture), EACH))
-    with running_peer(python, PEER) as peer:
+    with ExitStack() as stack:
+        peers = {
+            size: stack.enter_context(running_peer(python, PEER, f"yolo26{size}.yaml"))
+            for size in "ns"
+        }
         for index, image in enumerate(footage):
-            taken = {"YOLO26n, FP32": dict(zip(("total", "cpu"), peer(image)))}
+            taken = {
+                f"YOLO26{size}, FP32": dict(zip(("total", "cpu"), peer(image)))
+                for size, peer in peers.items()
+            }
             for name, pipeline in ours.items():
                 start = time.process_time()
                 pipeline.process(image, index * SECOND // 30)

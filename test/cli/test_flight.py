@@ -12,7 +12,6 @@ import yaml
 from support.builders import detections
 from support.running import fails, figures, records, succeeds
 
-from uav_detector.tracking.table import TrackTable
 from uav_detector.core import boxes, frames
 from uav_detector.core.shipped import shipped_file
 from uav_detector.detection.motion import CameraMotion
@@ -24,6 +23,7 @@ from uav_detector.messages.detection_array import from_detection_array
 from uav_detector.messages.notes import to_note
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.simulation.bag import ORIGIN
+from uav_detector.tracking.table import TrackTable
 from uav_detector.tracking.tracker import Tracker
 
 

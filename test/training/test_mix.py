@@ -109,3 +109,10 @@ def test_footage_needs_a_teacher_and_a_mix_resumes_only_unchanged(views, dataset
     assert "Trained 2 steps" in succeeds("train", mix, "-o", folder)
     mix.write_text(mix.read_text().replace("share: 2", "share: 3"))
     assert "other mix" in fails("train", mix, "-o", folder)
+
+
+def test_an_object_that_the_set_calls_something_else_gets_no_second_label():
+    xywh = np.float32([[0, 0, 20, 20]])
+    frame = from_categories("a", None, xywh, ["tractor"], "a")
+    finds = Finds(xywh + 1, np.array([0.9]), np.array(["vehicle/truck"]))
+    assert with_finds(frame, frozenset(["tractor"]), finds).labels.tolist() == ["tractor"]

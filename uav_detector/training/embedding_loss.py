@@ -95,7 +95,9 @@ class EmbeddingLoss(nn.Module):
 def view_loss(embeddings: Tensor, identities: Tensor, weights: Tensor) -> Tensor:
     """Return the cross-entropy of picking an object's other views from among all the rest."""
     same = _same(identities)
-    logits = (embeddings @ embeddings.T / _VIEW_TEMPERATURE).masked_fill(_diagonal(identities), -1e4)
+    logits = (embeddings @ embeddings.T / _VIEW_TEMPERATURE).masked_fill(
+        _diagonal(identities), -1e4
+    )
     weights = weights * same.any(1)
     each = -(logits.log_softmax(1) * same).sum(1) / same.sum(1).clamp(min=1)
     return (each * weights).sum() / weights.sum().clamp(min=1)

@@ -37,6 +37,7 @@ def first_objective(
         check_prunable(whole, network)
     priming = min(math.ceil(_PRIMING_CROPS / (2 * settings.pairs)), _MOST_PRIMING_BATCHES)
     fitting = math.ceil(_PRUNING_PIXELS / (2 * settings.pairs * settings.crop**2))
+    # A trial of a few steps is not kept waiting for more batches than it will train on.
     steps = range(max(priming, min(fitting, settings.steps) if settings.prune_to else 0))
     batches = [batch.to(torch.device("cpu")) for batch in feed.batches(steps, few=True)]
     with_classes(restore(parent, (batch.images for batch in batches[:priming])), whole)

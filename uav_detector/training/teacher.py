@@ -29,7 +29,8 @@ from uav_detector.training.mix import TrainingSet
 # A find between these scores is neither object nor background. The upper one is high because a
 # false label teaches its error, and `convnext` gives cones and buoys a person's score of over 0.5.
 _DOUBTFUL, _SURE = 0.3, 0.62
-_SAME_OBJECT = 0.3  # IoU with a label of the same class
+# IoU with a label of the same class, and with any: a rider overlaps the cycle, but less than this.
+_SAME_OBJECT, _SAME_BOX = 0.3, 0.7
 _KIND, _VERSION = "teacher's finds", 1
 _log = logging.getLogger(__name__)
 
@@ -51,8 +52,9 @@ def with_finds(
     is ignored.
     """
     found, given = (np.array([*map(class_of, x.labels)], str) for x in (finds, frame))
-    twins = boxes.iou(finds.boxes[:, None], frame.boxes) > _SAME_OBJECT
-    new, sure = ~(twins & (found[:, None] == given)).any(axis=1), finds.scores >= _SURE
+    least = np.where(found[:, None] == given, _SAME_OBJECT, _SAME_BOX)
+    new = ~(boxes.iou(finds.boxes[:, None], frame.boxes) > least).any(axis=1)
+    sure = finds.scores >= _SURE
     open_class = np.zeros_like(new) if labelled is None else ~np.isin(found, list(labelled))
     taken = new & sure & open_class
     return replace(
