@@ -1,5 +1,5 @@
 # Go on from the default model, on your own pictures.
-init: adcsp-nano
+init: convnext-slim
 minutes: 15
 learning_rate: 0.0007
 embedding: full

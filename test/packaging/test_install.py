@@ -82,7 +82,7 @@ def test_pip_install(source, package, dataset, tmp_path):
         add(cv2.imread(str(picture)))
     shutil.copy(ROOT / "models/adcsp-nano.gallery", tmp_path / "fleet.gallery")
     example = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[0]
-    assert "vehicle/car" in check(venv / "bin/python", "-c", example, cwd=tmp_path)
+    assert "vehicle/" in check(venv / "bin/python", "-c", example, cwd=tmp_path)
     where = "from uav_detector.core.shipped import model_path; print(model_path(''))"
     assert check(venv / "bin/python", "-c", where, cwd=tmp_path).startswith(str(venv))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uav_detector.core.errors import UserError
 
-DEFAULT_MODEL = "adcsp-nano"
+DEFAULT_MODEL = "convnext-slim"
 MODEL_VARIABLE = "UAV_DETECTOR_MODEL"  # names another model as this machine's default
 
 
