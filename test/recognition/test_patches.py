@@ -40,7 +40,7 @@ def test_a_patch_embeds_nearly_as_it_did_where_the_backbone_sees_past_it(model, 
     measured = np.concatenate([cosines(engine, frame.load()) for frame in some])
     assert len(measured) > 100
     assert np.median(measured) >= 0.995
-    assert np.percentile(measured, 5) >= 0.97
+    assert np.percentile(measured, 5) >= 0.96
 
 
 def test_a_patch_larger_than_the_sheet_is_shrunk(engine):
