@@ -12,7 +12,7 @@ from uav_detector.core.errors import UserError
 from uav_detector.engines.graph import constants
 from uav_detector.engines.model_file import ModelFile
 from uav_detector.networks.architectures import ARCHITECTURES
-from uav_detector.networks.blocks import ConvBlock
+from uav_detector.networks.blocks import ConvBlock, hooked
 from uav_detector.networks.network import Network
 
 # Batch norm undoes a filter's length, but AdamW's steps count against it. Training ends near this.
@@ -69,15 +69,10 @@ def _blocks(network: Network) -> list[ConvBlock]:
 
 def _in_running_order(network: Network) -> list[nn.Conv2d | nn.Linear]:
     layers: list[nn.Conv2d | nn.Linear] = []
-    hooks = [
-        module.register_forward_hook(lambda layer, *_: layers.append(layer))
-        for module in network.modules()
-        if isinstance(module, (nn.Conv2d, nn.Linear))
-    ]
-    _, maps = network.trunk(torch.zeros(1, 3, 32, 32))
-    network.embedder(network.embedder.sample(maps, torch.ones(1, 1, 4), torch.tensor(32.0))[0])
-    for hook in hooks:
-        hook.remove()
+    weighted = (m for m in network.modules() if isinstance(m, (nn.Conv2d, nn.Linear)))
+    with hooked(weighted, lambda layer, *_: layers.append(layer)):
+        _, maps = network.trunk(torch.zeros(1, 3, 32, 32))
+        network.embedder(network.embedder.sample(maps, torch.ones(1, 1, 4), torch.tensor(32.0))[0])
     return layers
 
 
@@ -88,11 +83,9 @@ def _unfold(network: Network, batches: Iterable[Tensor]) -> None:
     def measure(conv: nn.Module, _: object, output: Tensor) -> None:
         moments[conv].append(torch.stack(torch.var_mean(output, (0, 2, 3), correction=0)))
 
-    hooks = [conv.register_forward_hook(measure) for conv in moments]
-    for images in batches:
-        network.trunk(images)
-    for hook in hooks:
-        hook.remove()
+    with hooked(moments, measure):
+        for images in batches:
+            network.trunk(images)
     for block in blocks:
         variances, means = torch.stack(moments[block.conv]).unbind(1)
         mean, variance = means.mean(0), variances.mean(0) + means.var(0, correction=0)
