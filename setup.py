@@ -38,6 +38,7 @@ setup(
         _files("config"),
         _files("config/recipes"),
         _files("models"),
+        _files("models/embedders"),
     ],
     install_requires=[
         "click>=8.0",

@@ -1,32 +1,25 @@
 """Enrol five examples of each sub-class, then score other simulated flights.
 
-`python benchmarks/few_shot.py [MODEL [FIRST_SEED [TRIALS]]]`. Each trial enrols from one flight
-and is scored on another. Figures are for objects of 20 px and more, which leaves out most people.
+A part of `scoreboard.py --alerts`. Each trial enrols from one flight and is scored on another.
+Figures are for objects of 20 px and more, which leaves out most people.
 """
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from uav_detector.core import boxes
 from uav_detector.core.labelled import LabelledFrame, from_visibility
-from uav_detector.detection.detector import Detector
-from uav_detector.detection.engine import Engine
 from uav_detector.detection.settings import DetectorSettings
-from uav_detector.engines.choice import open_engine
-from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.open_set import open_set_scores
 from uav_detector.evaluation.scored import scored_frame
 from uav_detector.pipeline import Pipeline
-from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.enrolment import Enroller
 from uav_detector.recognition.gallery import Gallery
-from uav_detector.settings import PipelineSettings
 from uav_detector.simulation.bodies import UNTRAINED
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
@@ -61,15 +54,14 @@ def _first_sightings(frames: Iterator[LabelledFrame]) -> Iterator[LabelledFrame]
         )
 
 
-def trial(engine: Engine, seed: int) -> dict[str, float]:
+def trial(pipeline: Pipeline, seed: int) -> dict[str, float]:
     """Enrol from flight `seed`, and score flight `seed + 1`."""
-    enroller = Enroller(engine, DetectorSettings())
+    assert pipeline.embedder
+    classifier = pipeline.analyser.classifier
+    enroller = Enroller(pipeline.detector.engine, pipeline.embedder, DetectorSettings())
     shots = list(_first_sightings(_flight(seed, 0.2, strangers=False)))
-    gallery = Gallery.calibrated(enroller.enrol(shots, enroller.census(shots)), engine.info, 0.05)
-    classifier = Classifier(gallery, engine.info)
-    pipeline = Pipeline(
-        Detector(engine, DetectorSettings(min_score=0.05)), classifier, PipelineSettings()
-    )
+    examples = enroller.enrol(shots, enroller.census(shots))
+    classifier.use(Gallery.calibrated(examples, classifier.info, 0.05))
     frames = [
         scored_frame(f, pipeline.process(f.load()).detections)
         for f in _flight(seed + 1, 0.4, strangers=True)
@@ -78,28 +70,13 @@ def trial(engine: Engine, seed: int) -> dict[str, float]:
     called = scores[f"by_subclass_at_{SIZE}"]
     new = [called[label] for label in classifier.labels if label in UNTRAINED and label in called]
     counts = [figures["objects"] for figures in new]
-    return {
-        **{
-            f"untrained_{key}": float(np.average([figures[key] for figures in new], weights=counts))
-            for key in ("named_right", "nearest_right")
-        },
-        **{
-            key: scores["by_size"][SIZE][key]
-            for key in ("false_unknown_rate", "unknown_recall", "auroc")
-        },
-        "ap50_known": scores["ap50_known"][SIZE],
-        "ap50_unknown": scores["ap50_unknown"][SIZE],
-    }
+    named = np.average([figures["named_right"] for figures in new], weights=counts)
+    rates = {key: scores["by_size"][SIZE][key] for key in ("false_unknown_rate", "unknown_recall")}
+    return {"untrained_named_right": float(named), **rates}
 
 
-def main(model: str = "", first_seed: str = "1000", trials: str = "8") -> None:
-    """Print each figure's mean and range over the trials."""
-    engine = open_engine(ModelSettings(model))
-    results = [trial(engine, int(first_seed) + 2 * index) for index in range(int(trials))]
-    for key in results[0]:
-        values = [result[key] for result in results]
-        print(f"{key}: {np.mean(values):.3f} ({min(values):.3f} to {max(values):.3f})")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def score(seeds: Sequence[int], model: str) -> dict[str, float]:
+    """Return each figure's mean over the trials, in per cent."""
+    with Pipeline.load(model=model) as pipeline:
+        results = [trial(pipeline, seed) for seed in seeds]
+    return {key: round(100 * float(np.mean([r[key] for r in results])), 1) for key in results[0]}

@@ -26,6 +26,7 @@ from uav_detector.engines.settings import ModelSettings
 from uav_detector.io.media.pictures import read_picture
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.loading import embedder_info
 from uav_detector.recognition.prototypes import unit
 
 OBJECTS, EXAMPLES, ROUNDS = 300, 10_000, 60
@@ -35,6 +36,7 @@ def main(picture: Path) -> None:
     """Print the median time of each job, taken in turn."""
     engine, shipped = open_engine(ModelSettings()), Gallery.load(gallery_path(""))
     info, rng = engine.info, np.random.default_rng(0)
+    embedder = embedder_info(ModelSettings())
     image = frames.as_input(read_picture(picture), info.long_side)
     size = engine.prepare(frames.size_of(image))
     image = frames.pad(image, size)
@@ -44,7 +46,7 @@ def main(picture: Path) -> None:
         rng.choice(len(examples), OBJECTS, p=examples.weights / examples.weights.sum())
     )
     objects = Detections.unlabelled(
-        FrameFacts(0, size, 1.0, info.mmpw_c, info.fingerprint),
+        FrameFacts(0, size, 1.0, info.mmpw_c, embedder.fingerprint),
         np.tile(seen.sizes[:, None], 4).astype(np.float32),
         np.ones(OBJECTS, np.float32),
         np.array([info.classes.index(label.split("/")[0]) for label in seen.labels], np.int32),
@@ -60,7 +62,9 @@ def main(picture: Path) -> None:
     }
     for held in (examples, many, split):
         name = f"{len(held)} examples of {len(set(held.labels))} sub-classes"
-        jobs[name] = partial(Classifier(replace(shipped, examples=held), info), objects)
+        jobs[name] = partial(
+            Classifier(replace(shipped, examples=held), embedder, info.classes), objects
+        )
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(ROUNDS):
         for name, job in jobs.items():

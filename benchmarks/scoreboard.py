@@ -3,7 +3,8 @@
 `python benchmarks/scoreboard.py DATA MODEL...`, where DATA is laid out as docs/development.md says.
 A shipped model's figures go into `models/metrics.json`, and from there into the model card's table.
 `--quick` scores the subset that the tests hold against that file. `--tuning` scores only what
-settings may be chosen on, and stores nothing.
+settings may be chosen on, and stores nothing. `--alerts` scores unknown objects, fleets and alerts
+instead, and `--never-trained EMBEDDER GALLERY` the sub-classes that those two were made without.
 """
 
 from __future__ import annotations
@@ -14,12 +15,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import alert_scores
 import click
 import numpy as np
 
 from uav_detector import Pipeline
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core import boxes
+from uav_detector.core.clock import SECOND
 from uav_detector.core.labelled import LabelledFrame, is_held_out
 from uav_detector.core.labels import class_of
 from uav_detector.core.shipped import shipped_file
@@ -29,14 +32,15 @@ from uav_detector.engines.settings import ModelSettings
 from uav_detector.evaluation.assessment import Assessment
 from uav_detector.evaluation.steps import still_steps
 from uav_detector.io.sources import open_source, read_dataset
-from uav_detector.recognition.loading import model_info
+from uav_detector.recognition.loading import embedder_info, model_info
 
 METRICS, CARD = (shipped_file("models") / name for name in ("metrics.json", "README.md"))
 SETS = ("visdrone", "thermal", "overhead")
 _QUICK_SPACING, _QUICK_FRAMES = 10, 40  # every so many pictures; the start of each flight
+QUICK_TRUCKS = 3  # the same, for the pictures that trucks are left out of
 _WHOLE_CURVE = 0.01  # the least score, as `evaluate` has it
 _FOUND_IOU = 0.3
-_TABLE = re.compile(r"(?<=<!-- scoreboard -->\n).*(?=<!-- /scoreboard -->)", re.DOTALL)
+_SEED, _TUNING_SEED = 3000, 500  # of simulated flights
 
 
 def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, Any]:
@@ -48,6 +52,7 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
         assessment.add(step)
     figures = assessment.figures()
     outcomes = figures["open_set"]["by_size"]["20_px_and_more"]
+    each = figures["open_set"]["by_subclass_at_20_px_and_more"].values()
     return {
         "class_ap50": figures["class"]["ap50"],
         "class_ap": figures["class"]["ap"],
@@ -56,6 +61,7 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
         "under_20_px_ap50": figures["class"]["ap50_by_size"]["under_20_px"],
         **figures["at_min_score"],
         "named_right": round(100 * outcomes["known_accuracy"], 1),
+        "named_right_mean": round(100 * float(np.mean([one["named_right"] for one in each])), 1),
         "false_unknowns": round(100 * outcomes["false_unknown_rate"], 1),
     }
 
@@ -63,22 +69,40 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
 def score_flight(model: str, video: Path, frames: int | None = None) -> dict[str, Any]:
     """Return how a flight's one labelled target fares, and the alerts on anything.
 
-    The target is a vehicle where the flight's name says so, and else a person.
+    The target is a vehicle where the flight's name says so. Else it is a person, and the flight is
+    also flown as a search.
     """
     wanted = "vehicle" if video.stem.startswith(("car", "truck")) else "person"
     pipeline = Pipeline.load(model=model)
+    search = Pipeline.load(model=model, alert_on=wanted, alert_classes=wanted)
     targets = np.loadtxt(video.with_suffix(".txt"), delimiter=",")[:frames]
-    tracks, alerts = [], 0
+    tracks, seconds = [], []
+    on_target: dict[int, float] = {}  # when each alert was first on it
     for target, frame in zip(targets, open_source(video)):
-        result = pipeline(frame)
-        found, alerts = result.detections, alerts + len(result.alerts)
+        image = frame.load()
+        objects = pipeline.find(image, moving=True)
+        found = pipeline.analyse(objects, image, frame.stamp).detections
+        alerted = (
+            search.analyse(objects, image, frame.stamp).alerted if wanted == "person" else None
+        )
+        seconds += [(frame.stamp or 0) / SECOND] * bool(np.isfinite(target[0]))
         right = np.array([class_of(label) == wanted for label in found.labels], bool)
         overlap = np.nan_to_num(boxes.iou(found.boxes, target)) * right
         if overlap.max(initial=0) >= _FOUND_IOU:
             tracks.append(int(found.tracks[overlap.argmax()]))
-    visible = int(np.isfinite(targets[:, 0]).sum())
-    share = round(100 * len(tracks) / visible, 1) if visible else None
-    return {"found": share, "track_ids": len(set(tracks) - {0}), "alerts": alerts}
+            if alerted is not None and (number := int(alerted[overlap.argmax()])):
+                on_target.setdefault(number, round(seconds[-1] - seconds[0], 1))
+    scores = {
+        "found": round(100 * len(tracks) / len(seconds), 1) if seconds else None,
+        "track_ids": len(set(tracks) - {0}),
+        "alerts": pipeline.analyser.store.count,
+    }
+    searched = {
+        "search_seconds": min(on_target.values(), default=None),
+        "search_target_alerts": len(on_target),
+        "search_alerts": search.analyser.store.count,
+    }
+    return {**scores, **searched} if wanted == "person" else scores
 
 
 def score_sets(model: str, data: Path, quick: bool) -> dict[str, Any]:
@@ -100,8 +124,9 @@ def _column(scores: dict[str, Any]) -> dict[str, str]:
     def cell(name: str, *keys: str) -> str:
         return "; ".join(f"{scores[name][key]:.1f}" for key in keys)
 
-    def each(key: str) -> str:
-        return ", ".join(f"{flight[key]:.0f}" for flight in flights.values())
+    def each(key: str, digits: int = 0) -> str:
+        values = (flight[key] for flight in flights.values() if key in flight)
+        return ", ".join("never" if value is None else f"{value:.{digits}f}" for value in values)
 
     flights = scores["flights"]
     classes = ("person_ap50", "vehicle_ap50", "cycle_ap50")
@@ -116,6 +141,7 @@ def _column(scores: dict[str, Any]) -> dict[str, str]:
         "VisDrone: named right; called unknown, %": cell(
             "visdrone", "named_right", "false_unknowns"
         ),
+        "VisDrone: named right, mean % over the sub-classes": cell("visdrone", "named_right_mean"),
         "**Thermal: AP50 of person; vehicle**": cell("thermal", *classes[:2]),
         "Thermal: called unknown, %": cell("thermal", "false_unknowns"),
         "**Overhead: AP50 of vehicle**": cell("overhead", "vehicle_ap50"),
@@ -126,30 +152,49 @@ def _column(scores: dict[str, Any]) -> dict[str, str]:
         f"Flights: the same for {', '.join(flights)}": each("found"),
         "Flights: the target's track ids": each("track_ids"),
         "Flights: alerts": each("alerts"),
+        "Search of the people's flights: seconds until the target alerts": each(
+            "search_seconds", 1
+        ),
+        "Search: alerts on the target": each("search_target_alerts"),
+        "Search: alerts on anything": each("search_alerts"),
     }
 
 
-def table(metrics: dict[str, Any]) -> str:
-    """Return the model card's table, with the most accurate model first."""
-    whole = {name: model["whole"] for name, model in metrics.items() if "whole" in model}
-    names = sorted(whole, key=lambda name: -whole[name]["visdrone"]["class_ap50"])
-    columns = [_column(whole[name]) for name in names]
+def _table(columns: dict[str, dict[str, str]]) -> str:
+    titles = next(iter(columns.values()), {})
     rows = [
-        ["", *(f"`{name}`" for name in names)],
-        ["---"] * (1 + len(names)),
-        *([title, *(column[title] for column in columns)] for title in columns[0]),
+        ["", *(f"`{name}`" for name in columns)],
+        ["---"] * (1 + len(columns)),
+        *([title, *(column[title] for column in columns.values())] for title in titles),
     ]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
+def tables(metrics: dict[str, Any]) -> dict[str, str]:
+    """Return the model card's tables by their marks, with the most accurate model first."""
+    whole = {name: model["whole"] for name, model in metrics.items() if "whole" in model}
+    names = sorted(whole, key=lambda name: -whole[name]["visdrone"]["class_ap50"])
+    alerting = {n: m for n, m in metrics.items() if m.keys() >= {"alerts", "never_trained"}}
+    return {
+        "scoreboard": _table({name: _column(whole[name]) for name in names}),
+        "alerts": _table({name: alert_scores.rows(model) for name, model in alerting.items()}),
+    }
+
+
+def fingerprints(model: str) -> str:
+    """Return what a model's figures hold for: its weights, and the embedder's."""
+    settings = ModelSettings(model)
+    return f"{model_info(settings).fingerprint} {embedder_info(settings).fingerprint}"
+
+
 def _store(model: str, part: str, scores: dict[str, Any]) -> None:
-    fingerprint = model_info(ModelSettings(model)).fingerprint
     with locked(METRICS.parent):
-        metrics = json.loads(METRICS.read_text())
-        if metrics.get(model, {}).get("fingerprint") != fingerprint:
-            metrics[model] = {"fingerprint": fingerprint}
+        metrics, card = json.loads(METRICS.read_text()), CARD.read_text()
+        if metrics.get(model, {}).get("fingerprint") != fingerprints(model):
+            metrics[model] = {"fingerprint": fingerprints(model)}
         metrics[model][part] = scores
-        card = _TABLE.sub(table(metrics), CARD.read_text())
+        for mark, table in tables(metrics).items():
+            card = re.sub(f"(?s)(?<=<!-- {mark} -->\n).*(?=<!-- /{mark} -->)", table, card)
         for path, text in ((METRICS, json.dumps(metrics, indent=1) + "\n"), (CARD, card)):
             with replacing(path) as scratch:
                 scratch.write_text(text)
@@ -160,20 +205,47 @@ def _store(model: str, part: str, scores: dict[str, Any]) -> None:
 @click.argument("models", nargs=-1, required=True)
 @click.option("--quick", is_flag=True)
 @click.option("--tuning", is_flag=True)
-def main(data: Path, models: tuple[str, ...], quick: bool, tuning: bool) -> None:
+@click.option("--alerts", is_flag=True)
+@click.option("--never-trained", nargs=2)
+def main(
+    data: Path,
+    models: tuple[str, ...],
+    quick: bool,
+    tuning: bool,
+    alerts: bool,
+    never_trained: tuple[str, str] | None,
+) -> None:
     """Print each model's figures as a line of JSON."""
+    pictures = read_dataset(data / "visdrone" / ("train" if tuning else "val"), "val")
+    pictures = [p for p in pictures if is_held_out(p.clip) or not tuning]
     for model in models:
-        if tuning:
-            pictures = read_dataset(data / "visdrone/train", "train")
-            scores = {
-                "visdrone": score_pictures(model, [p for p in pictures if is_held_out(p.clip)])
-            }
+        scores: dict[str, Any]
+        if never_trained:
+            pipeline = Pipeline.load(
+                model=model, embedder=never_trained[0], gallery=never_trained[1]
+            )
+            part, scores = "never_trained", alert_scores.unenrolled(pictures, pipeline)
+        elif alerts and quick:
+            part, scores = (
+                "quick_alerts",
+                alert_scores.without_trucks(model, pictures, QUICK_TRUCKS),
+            )
+        elif alerts:
+            seed = _TUNING_SEED if tuning else _SEED
+            part, scores = "alerts", alert_scores.score_alerts(model, pictures, seed)
         else:
-            scores = score_sets(model, data, quick)
-        scores["flights"] = score_flights(model, data / ("tuning" if tuning else "flight"), quick)
+            part = "quick" if quick else "whole"
+            scores = (
+                {"visdrone": score_pictures(model, pictures)}
+                if tuning
+                else score_sets(model, data, quick)
+            )
+            scores["flights"] = score_flights(
+                model, data / ("tuning" if tuning else "flight"), quick
+            )
         click.echo(json.dumps({model: scores}))
         if not tuning and model in {path.stem for path in METRICS.parent.glob("*.onnx")}:
-            _store(model, "quick" if quick else "whole", scores)
+            _store(model, part, scores)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,9 @@
     # --- detector_node and classifier_node ---
     # A model file, or a shipped model's name; empty for the default. Both nodes must name the same.
     model: ""
+    # The network that tells known from unknown: a file from `uav-detector train-embedder`, or
+    # network for the one inside the model; empty for the shipped one. The same in both nodes.
+    embedder: ""
     # What counts as known: a file from `uav-detector gallery build`; empty for the shipped one.
     # One without pictures brings the shipped weights that it was made with.
     gallery: ""
@@ -14,7 +17,8 @@
     int8: true
 
     # --- detector_node ---
-    # Candidates below this score are dropped. Lower finds more objects and more false ones. (live)
+    # Objects below this score are not published; down to a third of it, they still keep a track
+    # alive. Lower finds more objects and more false ones. (live)
     min_score: 0.3
     # Pixels that a frame's longer side is scaled to, by at most 2x; 0 for the model's own (1216).
     # Larger finds smaller objects; the time grows with its square.
@@ -40,14 +44,17 @@
     # Let anyone on the network name an alert into the gallery. See docs/operator.md first.
     naming: false
     # Follow objects over frames. Turn it off only for unrelated stills: nothing alerts then.
+    # detector_node needs it too, and then embeds every candidate.
     tracking: true
-    # Seconds that a track may be missed while in view. (live, as are the alert_ ones)
+    # Seconds that a track may be missed while in view. (live, as are the next six)
     track_lifetime: 2.0
-    # A track alerts once it has been classified for this long, at this novelty and mean score.
-    alert_seconds: 0.8
-    alert_novelty: 0.7
-    alert_score: 0.5
-    # Known sub-classes that alert as well, such as "bus, truck".
+    # The share of known objects that may alert as unknown. Lower misses more unknown ones.
+    false_alert_rate: 0.008
+    # Further floors: how long a track has been detected, its novelty, and its mean score.
+    alert_seconds: 0.4
+    alert_novelty: 0.5
+    alert_score: 0.0
+    # Classes or known sub-classes that alert as well, such as "person" or "bus, truck".
     alert_on: ""
     # The only classes that may alert, such as "vehicle"; empty for all.
     alert_classes: ""

@@ -9,6 +9,7 @@ import numpy as np
 from uav_detector.alerting.alert import Alert
 from uav_detector.core.detections import Detections
 from uav_detector.geolocation.camera_pose import CameraPose
+from uav_detector.recognition.embedders import CropRequest
 
 
 class FrameResult(NamedTuple):
@@ -18,7 +19,8 @@ class FrameResult(NamedTuple):
         detections: Every object in the frame.
         alerts: Those that this frame raises. An object alerts once.
         camera_pose: Where the camera was, if that is known.
-        alerted: For each object, the number of the alert that it has had, or 0. Empty for a still.
+        alerted: For each object, the number of the alert that it has had, or 0.
+        request: The crops that its tracks ask the embedder for.
 
     Example:
         >>> result.detections.boxes.shape[1], result.alerts
@@ -30,3 +32,4 @@ class FrameResult(NamedTuple):
     alerts: list[Alert]
     camera_pose: CameraPose | None = None
     alerted: np.ndarray = np.empty(0, np.int64)
+    request: CropRequest | None = None

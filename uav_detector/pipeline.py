@@ -1,7 +1,9 @@
 """A frame's whole way, from the camera's picture to alerts.
 
-detect -> suppress -> match -> locate -> track -> smooth -> cluster -> alert -> sinks
-`-- Pipeline.find -'  `---------------------- Analyser ---------------------------'
+detect -> suppress -> locate -> track -> match -> smooth -> decide -> cluster -> alert -> sinks
+`-- Pipeline.find -'  `----------------------------- Analyser ------------------------------'
+
+With a crop embedder, the tracks ask for crops, and those are matched with a later frame.
 """
 
 from __future__ import annotations
@@ -13,13 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.alerting.gallery_fit import GalleryFit
-from uav_detector.alerting.raising import Origin, follow_alerts, number_earlier_alerts, raise_alerts
-from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.sinks import AlertSink
-from uav_detector.alerting.store import AlertStore
+from uav_detector.analyser import Analyser
 from uav_detector.core import frames
-from uav_detector.core.clock import SECOND, Clock
+from uav_detector.core.clock import SECOND
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import UserError
 from uav_detector.core.frame import Frame
@@ -27,70 +26,11 @@ from uav_detector.detection.detector import Detector
 from uav_detector.detection.nms import suppress
 from uav_detector.engines.choice import open_engine
 from uav_detector.frame_result import FrameResult
-from uav_detector.geolocation.camera_pose import locate
-from uav_detector.geolocation.pose_buffer import PoseBuffer
 from uav_detector.messages.navigation import feed
 from uav_detector.recognition.classifier import Classifier
-from uav_detector.recognition.clusters import Clusters
-from uav_detector.recognition.loading import load_classifier, model_for
+from uav_detector.recognition.embedders import CropEmbedder
+from uav_detector.recognition.loading import load_classifier, model_for, open_crop_embedder
 from uav_detector.settings import PipelineSettings
-from uav_detector.tracking.clustering import cluster
-from uav_detector.tracking.smoothing import smooth
-from uav_detector.tracking.table import TrackTable, of_objects
-from uav_detector.tracking.tracker import Tracker
-
-
-class Analyser:
-    """All that follows NMS, which on the drone is `classifier_node`."""
-
-    def __init__(self, classifier: Classifier, settings: PipelineSettings) -> None:
-        self.classifier, self.clusters = classifier, Clusters()
-        self.pose_buffer, self.clock = PoseBuffer(settings.ground), Clock()
-        self.tracks, self._tracker, self.tracking = TrackTable(), Tracker(), settings.tracking
-        self.store, self.gallery_fit = AlertStore(), GalleryFit()
-        self.configure_alerts(settings.alerts)
-
-    def __call__(self, objects: Detections, stamp: int | None, frame_id: str = "") -> FrameResult:
-        """Take the next frame's objects or, without a stamp, a still's."""
-        tracks, alerting, store = self.tracks, self.alert_settings, self.store
-        # match
-        classified = self.classifier.classify(objects)
-        # locate
-        camera_pose = self.pose_buffer.camera_pose(stamp, objects.frame.size_wh)
-        objects = locate(objects, camera_pose)
-        now = self.clock.now if stamp is None else self.clock.advance(stamp)
-        if stamp is None or not self.tracking.tracking:
-            objects = self.clusters.number_each(self.classifier.label(objects, classified))
-            return FrameResult(objects, [], camera_pose)
-        # track
-        slots = self._tracker(tracks, objects, now, self.tracking.track_lifetime)
-        objects = replace(objects, tracks=of_objects(tracks.ids, slots))
-        # smooth
-        interval, confirmation = self.clock.interval, alerting.alert_seconds
-        classified = smooth(tracks, slots, objects, classified, interval, confirmation)
-        objects = self.classifier.label(objects, classified)
-        # cluster
-        objects = cluster(tracks, slots, objects, self.clusters)
-        # alert
-        self.gallery_fit.check(tracks, slots)
-        origin = Origin(stamp, frame_id, camera_pose, self.classifier.info.classes)
-        if raised := raise_alerts(tracks, slots, objects, origin, alerting, store):
-            number_earlier_alerts(store, self.clusters)
-            objects = replace(objects, alerts=np.isin(objects.tracks, [a.track for a in raised]))
-        objects = follow_alerts(tracks, slots, objects, store)
-        # sinks
-        store.send(raised, new=True)
-        return FrameResult(objects, raised, camera_pose, of_objects(tracks.alerts, slots))
-
-    def configure_alerts(self, settings: AlertSettings) -> None:
-        """Take new settings, or refuse them."""
-        settings.check_names(self.classifier.labels, self.classifier.info.classes)
-        self.alert_settings = settings
-
-    def restart(self) -> None:
-        """Forget tracks and alerts, as when a bag starts again. No id is used twice."""
-        self.tracks, self._tracker, self.clock = TrackTable(self.tracks.last_id), Tracker(), Clock()
-        self.store.clear()
 
 
 class Pipeline:
@@ -108,9 +48,13 @@ class Pipeline:
     """
 
     def __init__(
-        self, detector: Detector, classifier: Classifier, settings: PipelineSettings
+        self,
+        detector: Detector,
+        embedder: CropEmbedder | None,
+        classifier: Classifier,
+        settings: PipelineSettings,
     ) -> None:
-        self.detector, self.settings = detector, settings
+        self.detector, self.embedder, self.settings = detector, embedder, settings
         self.analyser = Analyser(classifier, settings)
         self._fixed: Collection[str] = ()  # the parameters that the user gave
         self.sinks: list[AlertSink] = self.analyser.store.sinks
@@ -124,9 +68,25 @@ class Pipeline:
     def process(self, image: np.ndarray, stamp: int | None = None) -> FrameResult:
         """Take a decoded frame with its stamp in nanoseconds, or a still without one."""
         with self.detector.stopwatch("total"):
-            objects = self.find(image, moving=stamp is not None)
-            with self.detector.stopwatch("labels_and_tracks"):
-                return self.analyser(objects, stamp)
+            return self.analyse(self.find(image, moving=stamp is not None), image, stamp)
+
+    def analyse(self, objects: Detections, image: np.ndarray, stamp: int | None) -> FrameResult:
+        """Do the rest for what `find` has found in the frame."""
+        stopwatch, embedder, logits = self.detector.stopwatch, self.embedder, None
+        if embedder and (stamp is None or not self.analyser.tracking.tracking):
+            with stopwatch("embedder"):
+                objects, logits = embedder.embed_all(objects.take(objects.strong), image)
+        with stopwatch("labels_and_tracks"):
+            result = self.analyser(objects, stamp, logits=logits)
+        with stopwatch("embedder"):
+            if embedder and (request := result.request) and request.boxes:
+                self.analyser.receive(embedder.answer(request, request.crops(image)))
+        return result
+
+    def label_each(self, objects: Detections, image: np.ndarray) -> Detections:
+        """Label a frame's objects by this look alone. Tracks and alerts stay as they are."""
+        embedded = self.embedder.embed_all(objects, image) if self.embedder else (objects, None)
+        return self.analyser.classifier(*embedded)
 
     @classmethod
     def load(cls, **parameters: Any) -> Pipeline:
@@ -154,10 +114,9 @@ class Pipeline:
         """Do what `load` does for grouped settings. `given` names those that the user chose."""
         settings = replace(settings, model=model_for(settings.classifier, settings.model))
         classifier = load_classifier(settings.classifier, settings.model)
-        settings.alerts.check_names(classifier.labels, classifier.info.classes)
-        pipeline = cls(
-            Detector(open_engine(settings.model), settings.detector), classifier, settings
-        )
+        settings.alerts.check_names(classifier.labels, classifier.head_classes.tolist())
+        detector = Detector(open_engine(settings.model), settings.detector)
+        pipeline = cls(detector, open_crop_embedder(settings.model), classifier, settings)
         pipeline._fixed = given
         return pipeline
 
@@ -176,8 +135,8 @@ class Pipeline:
         Args:
             frame: One from `open_source`, which brings its stamp and a bag's poses; or a picture
                 as a (height, width, 3) uint8 array in BGR.
-            stamp: An array's time in seconds. Without one it is a still, which is labelled but is
-                not tracked and raises no alert.
+            stamp: An array's time in seconds. Without one it is a still, which is not tracked,
+                and alerts by that one look.
 
         Returns:
             The frame's detections, and the alerts that it raises.
@@ -205,6 +164,8 @@ class Pipeline:
     def close(self) -> None:
         """Free the runtime's memory. The pipeline takes no frame after this."""
         self.detector.engine.close()
+        if self.embedder:
+            self.embedder.engine.close()
 
     def __enter__(self) -> Pipeline:
         return self

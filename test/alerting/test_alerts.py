@@ -1,81 +1,27 @@
 """Alerts and answers, on embeddings whose truth is known."""
 
-from dataclasses import replace
+import math
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.builders import FINGERPRINT, around, detections, examples
+from support.hovering import BUS, CAR, GALLERY, GUARD, ODD, STRANGE, Flight
 
 from uav_detector.alerting import raising
-from uav_detector.alerting.commands import OperatorCommands
 from uav_detector.alerting.journal import Journal, stored_alert
 from uav_detector.alerting.rules import RULES
-from uav_detector.alerting.settings import AlertSettings
-from uav_detector.alerting.views import Views
 from uav_detector.core.clock import SECOND
 from uav_detector.core.errors import UserError
-from uav_detector.detection.engine import ModelInfo
-from uav_detector.geolocation.camera_model import CameraModel
-from uav_detector.geolocation.pose_buffer import Reading
-from uav_detector.geolocation.settings import GroundSettings
-from uav_detector.pipeline import Analyser
-from uav_detector.recognition.classifier import Classifier
+from uav_detector.core.labels import is_unknown
+from uav_detector.core.shipped import shipped_file
+from uav_detector.core.storage import read_yaml
+from uav_detector.engines.embedder_file import BATCH
+from uav_detector.io.exports.records import alert_feature
+from uav_detector.messages.operator import Board
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.loading import save_named
-from uav_detector.recognition.patches import Patch
-from uav_detector.settings import PipelineSettings
-
-INFO = ModelInfo("test", ("person", "vehicle"), (8,), ((8, 8),), 20, 640, (), FINGERPRINT)
-CAR, BUS, GUARD, STRANGE, ODD = 0, 1, 2, 9, 10
-GALLERY = Gallery.calibrated(
-    examples(
-        {"vehicle/car": 300, "vehicle/bus": 300, "person/guard": 300}, np.random.default_rng(0)
-    ),
-    INFO,
-    0.05,
-)
-
-
-class Flight:
-    """A hovering camera over objects in a grid, each given by the axis of its embedding."""
-
-    def __init__(self, gallery=GALLERY, naming=True, **settings):
-        ground = GroundSettings(mount_pitch=90)
-        chosen = PipelineSettings(alerts=AlertSettings(**settings), ground=ground)
-        self.analyser = Analyser(Classifier(gallery, INFO), chosen)
-        self.analyser.pose_buffer.camera_model = CameraModel(
-            (1280, 720), np.diag([900.0, 900, 1]), np.empty(0)
-        )
-        self.views, self.alerts, self.stamp, self.located = Views(), [], 100 * SECOND, False
-        self.answer = OperatorCommands(
-            self.analyser.store, self.analyser.classifier, self.views, "a", naming
-        )
-        self._rng, self._sequence = np.random.default_rng(1), 0
-
-    def see(self, axes, seconds=2.0, rate=10, size=30, score=0.9, head=1, spacing=60):
-        places = [
-            [20 + spacing * (i % 20), 20 + 45 * (i // 20), size, size] for i in range(len(axes))
-        ]
-        for _ in range(round(seconds * rate)):
-            appearances = np.reshape([around(axis, 1, self._rng, 0.02) for axis in axes], (-1, 16))
-            found = detections(places, [score] * len(axes), [head] * len(axes), appearances)
-            self._sequence, self.stamp = self._sequence + 1, self.stamp + SECOND // rate
-            found = replace(found, frame=found.frame._replace(sequence=self._sequence))
-            if self.located:
-                pose = Reading(self.stamp, "map", np.array([0, 0, 60.0]), np.array([0, 0, 0, 1.0]))
-                self.analyser.pose_buffer.poses.add(pose)
-            result = self.analyser(found, self.stamp)
-            self.alerts += result.alerts
-            assert result.detections.alerts.sum() == len(result.alerts)
-            for track in self.views.wanted(
-                result.detections, result.alerted, self.analyser.clock.now
-            ):
-                patch = Patch(f"{track} {self._sequence}".encode(), np.ones(4))
-                self.views.add(track, self.views.asked(track, self._sequence), patch)
-        return result.detections.labels.tolist()
 
 
 @pytest.mark.parametrize("rate", [30, 10, 1])
@@ -85,11 +31,134 @@ def test_an_unknown_alerts_once_at_any_frame_rate(rate):
     assert [alert.track for alert in flight.alerts] == [2]
 
 
-@pytest.mark.parametrize("options", [{"size": 10}, {"score": 0.4}, {"seconds": 0.5}])
-def test_what_is_tiny_doubtful_or_fleeting_does_not(options):
+@pytest.mark.parametrize("options", [{"size": 10}, {"real": -4, "score": 0.5}, {"seconds": 0.3}])
+def test_what_is_tiny_no_object_or_fleeting_does_not(options):
     flight = Flight()
     flight.see([STRANGE], **options)
     assert not flight.alerts
+
+
+@pytest.mark.parametrize("by_crops", [True, False])
+def test_either_embedder_names_the_known_and_alerts_on_the_rest(by_crops):
+    flight = Flight(by_crops=by_crops)
+    assert flight.see([CAR, BUS, STRANGE]) == ["vehicle/car", "vehicle/bus", "vehicle/unknown"]
+    assert [alert.track for alert in flight.alerts] == [3]
+
+
+def test_a_crowd_is_embedded_a_few_crops_a_frame_and_then_left_in_peace():
+    flight = Flight()
+    assert set(flight.see([CAR] * 100, 0.9)) == {"vehicle/car"}
+    assert max(flight.crops) == BATCH
+    flight.see([CAR] * 100, 5)
+    assert np.mean(flight.crops[-20:]) < 6
+
+
+@pytest.mark.parametrize("size", [5, 30])
+def test_a_search_alerts_on_any_person_at_any_size_and_on_nothing_else(size):
+    search = read_yaml(shipped_file("config/search.yaml"))["/**"]["ros__parameters"]
+    flight = Flight(**search)
+    flight.see([GUARD], 0.5, size=size, head=0)
+    flight.see([CAR, CAR, STRANGE], size=size)
+    assert [(alert.track, alert.class_name) for alert in flight.alerts] == [(1, "person")]
+
+
+def test_weak_detections_confirm_a_faint_person_and_are_not_published():
+    flight = Flight(alert_on="person")
+    faint = {"head": 0, "real": 1.0, "size": 10}
+    assert flight.see([GUARD], score=0.2, **faint) == []
+    assert flight.analyser.tracks.last_id == 0
+    flight.see([GUARD], 0.1, score=0.32, **faint)
+    assert flight.see([GUARD], 4, score=0.22, **faint) == []
+    assert not flight.alerts
+    flight.see([GUARD], 0.1, score=0.32, **faint)
+    assert [alert.track for alert in flight.alerts] == [1]
+
+
+@pytest.mark.parametrize("options", [{"seconds": 0.1}, {"seconds": 6, "real": -3, "score": 0.5}])
+def test_a_shadow_is_no_find_whether_it_flickers_or_stays(options):
+    flight = Flight(alert_on="person")
+    flight.see([STRANGE], head=0, **options)
+    flight.see([], 2)
+    assert not flight.alerts
+
+
+def test_a_search_goes_on_while_no_crop_is_embedded():
+    flight = Flight(alert_on="person")
+    flight.answering = False
+    assert flight.see([GUARD], head=0) == ["person"]
+    assert len(flight.alerts) == 1
+
+
+@pytest.mark.parametrize(("whole", "count"), [(5, 1), (-5, 0)])
+def test_an_object_along_the_frames_edge_counts_as_whole_if_it_is(whole, count):
+    flight = Flight()
+    flight.see([STRANGE], top=1, whole=whole)
+    assert len(flight.alerts) == count
+
+
+@pytest.mark.parametrize("score", [0.31, 0.4, 0.9])
+def test_what_is_labelled_unknown_has_an_alert(score):
+    flight = Flight()
+    for _ in range(30):
+        [label] = flight.see([STRANGE], 0.1, score=score, real=1)
+        assert is_unknown(label) == bool(flight.alerts)
+    assert flight.alerts
+
+
+@pytest.mark.parametrize(
+    "floor", [{"alert_seconds": 5}, {"alert_score": 0.95}, {"alert_novelty": 1}]
+)
+def test_each_floor_holds_an_alert_back(floor):
+    flight = Flight(**floor)
+    assert flight.see([STRANGE], 3) == ["vehicle"]
+    assert not flight.alerts
+
+
+def test_an_alert_gains_its_place_once_and_keeps_the_latest():
+    flight, heard = Flight(), []
+    flight.analyser.store.sinks.append(Mock(send=lambda a, new: heard.append(a.latitude_longitude)))
+    flight.see([STRANGE])
+    flight.located = True
+    flight.see([STRANGE])
+    [alert], first = flight.alerts, heard[-1]
+    assert heard == [None, first]
+    assert first == pytest.approx([47, 8], abs=0.001)
+    for top in range(20, 200, 3):
+        flight.see([STRANGE], 0.1, top=top)
+    assert flight.alerts == [alert]
+    assert math.dist(alert.position, alert.last_position) == pytest.approx(
+        177 / 900 * 59.25, abs=0.1
+    )
+    assert first != heard[2] != alert.latitude_longitude
+    assert (len(heard), alert.last_stamp) == (3, flight.stamp)
+    feature = alert_feature(0, alert, "")
+    assert feature["geometry"]["coordinates"] == pytest.approx(
+        alert.latitude_longitude[::-1], abs=1e-7
+    )
+    assert feature["properties"]["position_stamp"] == flight.stamp / SECOND
+    [entry] = Board.of([alert], alert.placed + 7, []).later(2).entries
+    assert (entry.place_age, entry.latitude_longitude) == (
+        9,
+        pytest.approx(alert.latitude_longitude, abs=1e-6),
+    )
+
+
+def test_false_closes_an_alert_for_good_unless_it_is_undone():
+    flight = Flight(naming=False)
+    flight.see([STRANGE])
+    assert flight.answer("false 1").text == "closed track 1 as false"
+    flight.see([STRANGE])
+    assert [alert.state for alert in flight.alerts] == ["false"]
+    assert flight.answer("undo").text == "reopened track 1"
+    assert flight.alerts[0].state == "new"
+
+
+def test_stills_alert_by_one_look_under_numbers_of_their_own():
+    flight = Flight(alert_on="bus")
+    results = [flight.still([CAR, STRANGE, BUS]) for _ in range(2)]
+    assert [[a.track for a in result.alerts] for result in results] == [[2, 3], [5, 6]]
+    assert results[1].detections.tracks.tolist() == [0, 5, 6]
+    assert not flight.still([STRANGE], real=-4, score=0.4).alerts
 
 
 def test_one_odd_frame_changes_no_label():
@@ -154,7 +223,7 @@ def test_a_bag_that_starts_again_alerts_again_under_a_new_id():
 
 
 def test_dusk_gives_one_warning_every_alert_and_bounded_memory(caplog):
-    flight = Flight()
+    flight = Flight(by_crops=False)
     for _ in range(3):
         flight.see([STRANGE] * 300, 1.5, 4)
         flight.see([], 3, 4)
@@ -231,7 +300,8 @@ def test_refusals_change_nothing(answer, naming, cause):
 
 @given(
     st.lists(
-        st.sampled_from(["ack", "name", "undo", "1", "all", "unknown-1"]) | st.text(max_size=4),
+        st.sampled_from(["ack", "false", "name", "undo", "1", "all", "unknown-1"])
+        | st.text(max_size=4),
         max_size=4,
     )
 )
@@ -273,4 +343,4 @@ def test_a_released_journal_gives_its_alerts_back_and_is_written_alike():
     alert, journal = stored_alert(stored), Journal(7)
     assert (alert.class_name, alert.appearance) == ("vehicle", [1, 0])
     journal.send(alert, new=False)
-    assert list(journal.read())[-1] == {"alert": stored}
+    assert list(journal.read())[-1]["alert"].items() >= stored.items()

@@ -1,24 +1,24 @@
 """Matching, calibration and grouping, on embeddings whose truth is known."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.builders import FINGERPRINT, around, detections, examples
+from support.builders import INFO, around, detections, examples
 
 from uav_detector.core.errors import BadFrameError, UserError
 from uav_detector.core.labels import checked_label, is_unknown
-from uav_detector.detection.engine import ModelInfo
 from uav_detector.recognition import calibration, review
-from uav_detector.recognition.classifier import Classifier
-from uav_detector.recognition.clusters import CAPACITY, ClassClusters, Clusters
+from uav_detector.recognition.classifier import Classifier, Sightings
+from uav_detector.recognition.clusters import CAPACITY, Clusters
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.prototypes import unit
 from uav_detector.recognition.relative_size import relative_sizes
 
-INFO = ModelInfo("test", ("cycle", "person", "vehicle"), (8,), ((8, 8),), 20, 640, (), FINGERPRINT)
+HEADS = ("cycle", "person", "vehicle")
 CYCLE, PERSON, VEHICLE = range(3)
 FLEET = {"vehicle/car": 600, "vehicle/van": 600, "person/guard": 600}
 
@@ -31,7 +31,8 @@ def rng():
 def classify(held, embeddings, head=VEHICLE, size=30, rate=0.05, info=INFO, scale=1, x=50):
     count = len(embeddings)
     objects = detections([[x, 50, size, size]] * count, None, [head] * count, embeddings, scale)
-    return Clusters().number_each(Classifier(Gallery.calibrated(held, info, rate), info)(objects))
+    classifier = Classifier(Gallery.calibrated(held, info, rate), info, HEADS)
+    return Clusters(info.similar).number_each(classifier(objects))
 
 
 def unknown_share(found):
@@ -76,7 +77,7 @@ def test_size_is_size_beside_peers_whatever_the_perspective(rng):
 def test_a_car_of_twice_the_size_is_strange_but_a_depot_of_buses_is_not(rng):
     held = examples({"vehicle/car": 600, "vehicle/bus": 600}, rng)
     held.relative_sizes[:] = np.repeat([0, np.log(2)], 600) + rng.normal(0, 0.1, 1200)
-    classifier = Classifier(Gallery.calibrated(held, INFO, 0.05), INFO)
+    classifier = Classifier(Gallery.calibrated(held, INFO, 0.05), INFO, HEADS)
     found = classifier(street([30] * 10 + [60] + [30] * 10, [0] * 21, rng))
     assert [row for row, label in enumerate(found.labels) if is_unknown(label)] == [10]
     assert set(classifier(street([60] * 21, [1] * 21, rng)).labels) == {"vehicle/bus"}
@@ -114,11 +115,10 @@ def test_each_size_has_its_own_threshold(rng):
 @pytest.mark.parametrize(
     ("count", "tracks", "method"),
     [
-        (1, 1, calibration.FIXED),
-        (200, 1, calibration.FIXED),
-        (5, 5, calibration.NORMAL),
-        (200, 18, calibration.NORMAL),
-        (200, 19, calibration.QUANTILE),
+        (1, 1, calibration.LIKENESS),
+        (200, 1, calibration.LIKENESS),
+        (200, 18, calibration.LIKENESS),
+        (200, 20, calibration.QUANTILE),
     ],
 )
 def test_views_of_one_track_count_once(rng, count, tracks, method):
@@ -129,17 +129,33 @@ def test_views_of_one_track_count_once(rng, count, tracks, method):
     assert unknown_share(classify(held, around(5, 200, rng))) == 1
 
 
-def test_a_gallery_of_whole_objects_is_lenient_at_the_frames_edge(rng):
-    held, blurred = examples(FLEET, rng), around(0, 200, rng, 0.09)
-    assert unknown_share(classify(held, blurred)) > 0.5
-    assert unknown_share(classify(held, blurred, x=1250)) < 0.05
+def test_a_few_unlike_objects_are_a_sub_class_with_a_fitted_threshold(rng):
+    held = examples({"vehicle/car": 10}, rng)
+    held.embeddings[:] = around(0, 10, rng, 0.15)
+    assert calibration.calibrate(held, INFO, 0.05).method == calibration.NORMAL
+    assert unknown_share(classify(held, around(0, 400, rng, 0.15))) < 0.2
+    assert unknown_share(classify(held, around(5, 400, rng, 0.15))) > 0.9
+
+
+def test_a_margin_tells_how_rare_it_is_among_known_objects(rng):
+    classifier = Classifier(
+        Gallery.calibrated(examples({"a/car": 4000}, rng), INFO, 0.05), INFO, HEADS
+    )
+    fresh = detections([[50, 50, 30, 30]] * 20_000, embeddings=around(0, 20_000, rng))
+    margins = classifier.classify(fresh, Sightings.of(fresh)).margins
+    assert np.mean(margins > np.log(0.05 / 0.008)) == pytest.approx(0.008, rel=0.5)
+
+
+def test_an_object_that_the_edge_cuts_is_allowed_to_look_stranger(rng):
+    held, blurred = examples(FLEET, rng), around(0, 200, rng, 0.08)
+    assert unknown_share(classify(held, blurred)) > 2 * unknown_share(
+        classify(held, blurred, x=1250)
+    )
     assert unknown_share(classify(held, around(9, 200, rng), x=1250)) == 1
-    held.at_edge[::10] = True
-    assert unknown_share(classify(held, blurred, x=1250)) > 0.5
 
 
 def test_what_the_model_knows_as_something_else_is_stranger(rng):
-    info = replace(INFO, background_embeddings=tuple(map(tuple, np.eye(16)[:2])))
+    info = replace(INFO, background=np.eye(16, dtype=np.float32)[:2])
     towards_learnt, towards_nothing = unit(np.eye(16)[0] + 1.2 * np.eye(16)[[1, 7]])
     held = examples({"vehicle/car": 600}, rng)
     novelty = classify(held, [towards_learnt, towards_nothing], info=info).novelty
@@ -157,13 +173,19 @@ def test_one_enrolled_car_keeps_its_name_to_itself(rng):
     views = unit(own + rng.normal(0, 0.02, (24, 16))).astype(np.float32)
     track = replace(examples({"vehicle/ours": 12}, rng, clips=1), embeddings=views[:12])
     others = unit(around(0, 200, rng) + 0.2 * np.eye(16, dtype=np.float32)[9])
-    others = unit(others + 0.3 * np.eye(16, dtype=np.float32)[rng.integers(10, 16, 200)])
-    loose, followed = (
-        cars.extended(replace(track, tracks=np.full(12, name))) for name in ("", "7")
-    )
-    assert (classify(followed, views[12:]).nearest == "vehicle/ours").all()
-    taken = [np.mean(classify(one, others).nearest == "vehicle/ours") for one in (followed, loose)]
-    assert taken[0] < taken[1] / 2
+    others = unit(others + 0.5 * np.eye(16, dtype=np.float32)[rng.integers(10, 16, 200)])
+    gallery = cars.extended(replace(track, individual=np.ones(12, bool)))
+    assert (classify(gallery, views[12:]).labels == "vehicle/ours").all()
+    assert np.mean(classify(gallery, others).labels == "vehicle/ours") < 0.05
+
+
+def test_cars_that_are_enrolled_singly_lend_their_name_to_no_other_however_many_they_are(rng):
+    paints = around(0, 240, rng, 0.25)
+    ours = replace(examples({"vehicle/ours": 40}, rng), embeddings=paints[:40])
+    fleet = replace(ours, individual=np.ones(40, bool))
+    assert np.mean(classify(ours, paints[40:]).labels == "vehicle/ours") > 0.8
+    assert unknown_share(classify(fleet, paints[40:])) > 0.95
+    assert set(classify(fleet, paints[:40]).labels) == {"vehicle/ours"}
 
 
 def test_alike_unknowns_share_a_number(rng):
@@ -172,8 +194,14 @@ def test_alike_unknowns_share_a_number(rng):
     assert names == ["unknown", "unknown", "unknown-1", "unknown-2", "unknown-1", "unknown"]
 
 
+def test_a_number_means_one_group_whatever_its_class():
+    clusters, look = Clusters(0.8), np.eye(4)[0]
+    numbers = [clusters.join(name, look) for name in ("person", "vehicle") * 2]
+    assert numbers == [None, None, 1, 2]
+
+
 def test_clusters_are_bounded_and_numbers_never_reused(rng):
-    clusters, kinds = ClassClusters(), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    clusters, kinds = partial(Clusters(0.8).join, "a"), unit(rng.normal(size=(5 * CAPACITY, 64)))
     numbers = [(clusters(kind), clusters(kind))[1] for kind in kinds]
     assert numbers == list(range(1, len(kinds) + 1))
     assert clusters(kinds[-1]) == len(kinds)
@@ -181,7 +209,7 @@ def test_clusters_are_bounded_and_numbers_never_reused(rng):
 
 
 def test_noise_does_not_push_a_group_out(rng):
-    clusters, noise = ClassClusters(), unit(rng.normal(size=(5 * CAPACITY, 64)))
+    clusters, noise = partial(Clusters(0.8).join, "a"), unit(rng.normal(size=(5 * CAPACITY, 64)))
     for embedding in (noise[0], *noise):
         clusters(embedding)
     assert clusters(noise[0]) == 1

@@ -20,7 +20,7 @@ from uav_detector.recognition.gallery import Gallery
 from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.launch.planning import ONBOARD_NODES
 from uav_detector.ros.operator.markers import MARKER_ARRAY
-from uav_detector.ros.runner import kept
+from uav_detector.ros.stage_node import kept
 from uav_detector.ros.types import TYPES
 from uav_detector.visualization.operator_view import FAULT
 

@@ -5,10 +5,12 @@ import numpy as np
 from hypothesis import strategies as st
 
 from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.prototypes import unit
 
 FINGERPRINT = "0123456789abcdef"
+INFO = EmbedderInfo(FINGERPRINT, (), np.empty((0, 16), np.float32), alike=0.9)
 CATEGORIES = {"coat": 1, "car": 4, "pickup": 4, "van": 5, "flatbed": 6, "bus": 9}
 
 places, sides = st.floats(-50, 300, width=32), st.floats(1, 200, width=32)
@@ -63,6 +65,7 @@ def examples(counts, rng, clips=10):
         at_edge=np.zeros(total, bool),
         jpegs=np.array([b""] * total, object),
         boxes=np.ones((total, 4), np.float32),
+        individual=np.zeros(total, bool),
     )
 
 

@@ -57,6 +57,16 @@ def test_an_8_px_object_keeps_its_id_under_20_px_of_pan_a_frame():
     assert follow(rows, motion=pan(-20)) == [[1, 2, 3]] * 30
 
 
+def test_what_the_camera_follows_keeps_its_id_however_the_water_misleads():
+    tracker, tracks, rng = Tracker(), TrackTable(), np.random.default_rng(0)
+    for index in range(60):
+        found = detections([[600 + 3 * index, 300, 14, 24]] if index % 7 else [])
+        motions = np.array([pan(*rng.normal(0, 40, 2))] * int(rng.integers(2))).reshape(-1, 3, 3)
+        found = replace(found, frame=found.frame._replace(sequence=index, motions=motions))
+        tracker(tracks, found, (index + 1) * SECOND // 10, 2.0)
+    assert tracks.last_id == 1
+
+
 def test_objects_that_cross_keep_their_ids():
     rows = [[[100 + 9 * t, 300, 16, 16], [280 - 9 * t, 312, 16, 16]] for t in range(20)]
     appearances = [np.eye(4)[:2].tolist()] * 20
@@ -105,6 +115,12 @@ def test_time_goes_on_evenly_whatever_the_stamps_do(caplog):
     times = [clock.advance(round(stamp * 10) * SECOND // 10) for stamp in stamps]
     assert np.diff(times).tolist() == [SECOND // 5] * 6
     assert caplog.text.count("stamps") == 1
+
+
+def test_a_stamp_that_repeats_after_a_gap_counts_as_one_usual_interval():
+    clock = Clock()
+    times = [clock.advance(tenths * SECOND // 10) for tenths in (0, 1, 2, 202, 202, 202)]
+    assert (np.diff(times) * 10 // SECOND).tolist() == [1, 1, 200, 1, 1]
 
 
 def test_a_new_track_inherits_nothing_from_its_slots_last_one():

@@ -17,9 +17,10 @@ class Alert:
         stamp: That frame's, in nanoseconds.
         box: x, y, width and height in that frame's pixels.
         appearance: The track's mean embedding.
-        position: x, y and z on the ground, in the pose's frame; None without a pose.
-        covariance: xx, xy, yx and yy of that position.
-        latitude_longitude: In degrees; None without a fix.
+        position: x, y and z on the ground where it was first placed, in the pose's frame; None
+            until there is a pose.
+        covariance: xx, xy, yx and yy of `last_position`.
+        latitude_longitude: That of `last_position`, in degrees; None until there is a fix.
         last_position: Where it was last seen.
         acknowledged: Whether the operator has done so.
         name: The label that the operator gave it, if any.
@@ -27,6 +28,10 @@ class Alert:
         raised: When, in seconds on the machine's monotonic clock.
         first_seen: When it was at `position`, on the pipeline's clock.
         last_seen: When it was at `last_position`.
+        last_stamp: The stamp of the frame that showed it there.
+        placed: When that was, on the machine's monotonic clock.
+        sent_position: Where it was when the sinks last heard of its place.
+        false: Whether the operator has called it a false alert.
 
     Example:
         >>> [(alert.track, alert.latitude_longitude) for alert in result.alerts]
@@ -51,3 +56,14 @@ class Alert:
     raised: float = 0.0
     first_seen: int = 0
     last_seen: int = 0
+    last_stamp: int = 0
+    placed: float = 0.0
+    sent_position: list[float] | None = field(default=None, repr=False)
+    false: bool = False
+
+    @property
+    def state(self) -> str:
+        """`new`, `acknowledged`, `named` or `false`."""
+        if self.false or self.name:
+            return "false" if self.false else "named"
+        return "acknowledged" if self.acknowledged else "new"

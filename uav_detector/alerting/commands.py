@@ -1,4 +1,4 @@
-"""The operator's commands: `ack TRACK`, `ack all`, `name TARGET NAME` and `undo [TRACK]`."""
+"""The operator's commands: `ack`, `false`, `name` and `undo`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.examples import NAMED_IN_FLIGHT
 
 _LONGEST = 120  # characters of a command
-_USAGE = "send `ack TRACK`, `ack all`, `name TRACK NAME`, `name unknown-N NAME` or `undo [TRACK]`"
+_USAGE = (
+    "send `ack TRACK`, `ack all`, `false TRACK`, `name TRACK NAME`, `name unknown-N NAME` "
+    "or `undo [TRACK]`"
+)
 
 
 class Outcome(NamedTuple):
@@ -35,7 +38,7 @@ class OperatorCommands:
         self._store, self._classifier = store, classifier
         self._views, self._naming = views, naming
         self.clip = f"{NAMED_IN_FLIGHT} {flight}"
-        self._named: list[list[Alert]] = []
+        self._undoable: list[list[Alert]] = []
 
     def __call__(self, command: str) -> Outcome:
         """Carry a command out, or refuse it with a `UserError` and change nothing."""
@@ -52,13 +55,15 @@ class OperatorCommands:
             for alert in alerts:
                 alert.acknowledged = True
             return Outcome(f"acknowledged {_list(alerts)}", alerts, False)
-        if (verb, len(rest)) not in (("name", 2), ("undo", 0), ("undo", 1)):
+        if (verb, len(rest)) == ("false", 1):
+            return self._false(self._find(rest[0]))
+        if (verb, len(rest)) in (("undo", 0), ("undo", 1)):
+            return self._undo(self._find(rest[0]) if rest else self._latest())
+        if (verb, len(rest)) != ("name", 2):
             raise UserError(_USAGE)
         if not self._naming:
             raise UserError("naming is off; launch with naming:=true")
-        if verb == "name":
-            return self._name(self._find(rest[0]), checked_label(rest[1]))
-        return self._undo(self._find(rest[0]) if rest else self._last_named())
+        return self._name(self._find(rest[0]), checked_label(rest[1]))
 
     def _find(self, target: str, or_all: bool = False) -> list[Alert]:
         alerts = list(self._store.by_track.values())
@@ -87,30 +92,39 @@ class OperatorCommands:
         self._classifier.use(gallery.holding(examples))
         for alert in alerts:
             alert.name = label
-        self._named.append(alerts)
+        self._undoable.append(alerts)
         return Outcome(f"named {_list(alerts)} {label}", alerts, True)
 
-    def _last_named(self) -> list[Alert]:
-        while self._named and not any(alert.name for alert in self._named[-1]):
-            self._named.pop()
-        if not self._named:
-            raise UserError("there is no recent name to undo; give the track")
-        return self._named[-1]
+    def _false(self, alerts: list[Alert]) -> Outcome:
+        taught = self._forget(alerts)
+        for alert in alerts:
+            alert.false = True
+        self._undoable.append(alerts)
+        return Outcome(f"closed {_list(alerts)} as false", alerts, taught)
+
+    def _latest(self) -> list[Alert]:
+        while self._undoable and not any(a.name or a.false for a in self._undoable[-1]):
+            self._undoable.pop()
+        if not self._undoable:
+            raise UserError("there is no recent name or false to undo; give the track")
+        return self._undoable[-1]
 
     def _undo(self, alerts: list[Alert]) -> Outcome:
-        if not any(alert.name for alert in alerts):
-            raise UserError(f"{_list(alerts)} has no name to undo")
-        self._forget(alerts)
-        return Outcome(f"took back the name of {_list(alerts)}", alerts, True)
+        if not any(alert.name or alert.false for alert in alerts):
+            raise UserError(f"{_list(alerts)} has no name to undo, and is not closed as false")
+        done = "took back the name of" if any(alert.name for alert in alerts) else "reopened"
+        return Outcome(f"{done} {_list(alerts)}", alerts, self._forget(alerts))
 
-    def _forget(self, alerts: list[Alert]) -> None:
+    def _forget(self, alerts: list[Alert]) -> bool:
+        """Take names and `false` back, and tell whether that has changed the gallery."""
         gallery = self._classifier.gallery
         own = np.isin(gallery.examples.tracks, [str(alert.track) for alert in alerts])
         own &= gallery.examples.clips == self.clip
         if own.any():
             self._classifier.use(gallery.holding(gallery.examples.take(~own)))
         for alert in alerts:
-            alert.name = ""
+            alert.name, alert.false = "", False
+        return bool(own.any())
 
 
 def _list(alerts: list[Alert]) -> str:

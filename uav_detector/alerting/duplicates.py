@@ -17,45 +17,45 @@ _SAME_PLACE = 2.5  # metres
 # How far a moving object may be from its course: a share of the way, up to so many metres.
 _WAYWARDNESS, _WIDEST_DOUBT = 0.2, 15.0
 _LONGEST_GUESS = 30 * SECOND
-_ALIKE, _PART_ALIKE = 0.75, 0.5  # cosines
 _PART_OF = 0.5  # of the smaller box's area
 
 
-def earlier_alert(tracks: TrackTable, slot: int, class_name: str, store: AlertStore) -> int:
+def earlier_alert(tracks: TrackTable, slot: int, store: AlertStore, similar: float) -> int:
     """Return the alert that this slot's object has had under another track, or 0.
 
-    A track that lies on an alerted one and looks different is `UNDECIDED` until the two part.
+    A track that lies on an alerted one is `UNDECIDED` until the two part, or the other is lost:
+    it may be a second box on a long vehicle, or a second walker.
     """
-    if alert := _overlapping(tracks, slot, class_name, store):
-        alike = tracks.appearances[slot] @ alert.appearance >= _PART_ALIKE
-        return alert.track if alike else UNDECIDED
-    return 0 if np.isnan(tracks.positions[slot]).any() else _expected_here(tracks, slot, store)
+    now, embedding = int(tracks.seen[slot]), tracks.embeddings[slot]
+
+    def resembles(alert: Alert | None) -> bool:
+        return alert is not None and (
+            len(alert.appearance) != len(embedding) or embedding @ alert.appearance > similar
+        )
+
+    in_view = set(tracks.alerts[tracks.seen == now].tolist())
+    under = _under(tracks, slot)
+    if in_view.intersection(under):
+        return UNDECIDED
+    for number in under:
+        if resembles(store.by_track.get(number)):
+            return number
+    if not np.isnan(tracks.positions[slot]).any():
+        place, name = tracks.positions[slot].tolist(), tracks.class_names[slot]
+        for alert in store.by_track.values():
+            out_of_sight = alert.class_name == name and alert.track not in in_view
+            if out_of_sight and _may_be_at(alert, place, now) and resembles(alert):
+                return alert.track
+    return 0
 
 
-def _overlapping(tracks: TrackTable, slot: int, class_name: str, store: AlertStore) -> Alert | None:
-    """Return the alert of a track on top of this one: a long vehicle sometimes gets two."""
+def _under(tracks: TrackTable, slot: int) -> list[int]:
+    """Return the alerts of the tracks of its class that this one lies on."""
     others = np.flatnonzero((tracks.alerts > 0) & (tracks.ids > 0))
+    others = others[tracks.class_names[others] == tracks.class_names[slot]]
     own, theirs = tracks.boxes[slot], tracks.boxes[others]
     smaller = np.minimum(boxes.areas(own), boxes.areas(theirs))
-    for track in tracks.alerts[others[boxes.intersection(own, theirs) > _PART_OF * smaller]]:
-        alert = store.by_track.get(int(track))
-        if alert and alert.class_name == class_name:
-            return alert
-    return None
-
-
-def _expected_here(tracks: TrackTable, slot: int, store: AlertStore) -> int:
-    """Return the alert of a like object that is out of sight, and should be about here."""
-    now, place = int(tracks.seen[slot]), tracks.positions[slot].tolist()
-    in_view = set(tracks.alerts[tracks.seen == now].tolist())
-    for alert in store.by_track.values():
-        if (
-            alert.track not in in_view
-            and _may_be_at(alert, place, now)
-            and tracks.appearances[slot] @ alert.appearance > _ALIKE
-        ):
-            return alert.track
-    return 0
+    return tracks.alerts[others[boxes.intersection(own, theirs) > _PART_OF * smaller]].tolist()
 
 
 def _may_be_at(alert: Alert, place: list[float], now: int) -> bool:

@@ -20,7 +20,7 @@ class GalleryFit:
 
     def check(self, tracks: TrackTable, slots: np.ndarray) -> None:
         """Take a frame's tracks."""
-        unknown = tracks.margins[slots[of_objects(tracks.confirmed, slots)]] > 0
+        unknown = tracks.unknown[slots[of_objects(tracks.confirmed & tracks.legible, slots)]]
         self.misfit = unknown.sum() >= max(_MISFIT_COUNT, _MISFIT_SHARE * len(unknown))
         if self.misfit and not self._warned:
             self._warned = True

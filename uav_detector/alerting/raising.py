@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,12 +14,15 @@ from uav_detector.alerting.duplicates import UNDECIDED, earlier_alert
 from uav_detector.alerting.rules import RULES
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.store import AlertStore
+from uav_detector.core import boxes
 from uav_detector.core.detections import Detections
 from uav_detector.core.labels import UNKNOWN, class_of, is_unknown, subclass_of
 from uav_detector.core.settings import listed
 from uav_detector.geolocation.camera_pose import CameraPose
 from uav_detector.recognition.clusters import Clusters, numbered
 from uav_detector.tracking.table import TrackTable, of_objects
+
+_MOVED = 10.0  # metres after which the sinks hear of an alert's place again
 
 
 class Origin(NamedTuple):
@@ -27,7 +31,7 @@ class Origin(NamedTuple):
     stamp: int
     frame_id: str
     camera_pose: CameraPose | None
-    class_names: tuple[str, ...]  # the model's
+    similar: float  # as `EmbedderInfo` has it
 
 
 def raise_alerts(
@@ -39,68 +43,85 @@ def raise_alerts(
     store: AlertStore,
 ) -> list[Alert]:
     """Add to the store, and return, an alert for each new object that a rule wants."""
-    ready = tracks.confirmed & (tracks.scores >= settings.alert_score) & (tracks.alerts == 0)
-    rows = np.flatnonzero(of_objects(ready, slots))
+    rows = np.flatnonzero(of_objects(tracks.confirmed & (tracks.alerts == 0), slots))
     wanted = np.any([rule(tracks, slots[rows], settings) for rule in RULES], axis=0)
     classes, raised = listed(settings.alert_classes), []
     for row in rows[wanted].tolist():
-        slot, label = slots[row], str(objects.labels[row])
-        name = class_of(label) if subclass_of(label) else origin.class_names[tracks.classes[slot]]
-        if classes and name not in classes:
+        slot = slots[row]
+        if classes and tracks.class_names[slot] not in classes:
             continue
-        earlier = earlier_alert(tracks, slot, name, store)
+        earlier = earlier_alert(tracks, slot, store, origin.similar)
         if earlier != UNDECIDED:
             tracks.alerts[slot] = earlier or tracks.ids[slot]
         if not earlier:
-            raised.append(_new_alert(tracks, slot, objects, row, name, origin))
+            raised.append(_new_alert(tracks, slot, objects, row, origin))
             store.remember(raised[-1])
     return raised
 
 
 def _new_alert(
-    tracks: TrackTable, slot: int, objects: Detections, row: int, class_name: str, origin: Origin
+    tracks: TrackTable, slot: int, objects: Detections, row: int, origin: Origin
 ) -> Alert:
     alert = Alert(
         track=int(tracks.ids[slot]),
         label=str(objects.labels[row]),
-        class_name=class_name,
+        class_name=str(tracks.class_names[slot]),
         score=float(objects.scores[row]),
         stamp=origin.stamp,
         box=objects.boxes[row].tolist(),
-        appearance=tracks.appearances[slot].tolist(),
+        appearance=tracks.embeddings[slot].tolist(),
         frame_id=origin.frame_id,
         raised=time.monotonic(),
-        first_seen=int(tracks.seen[slot]),
-        last_seen=int(tracks.seen[slot]),
     )
-    if origin.camera_pose and not np.isnan(tracks.positions[slot]).any():
-        alert.position = alert.last_position = position = tracks.positions[slot].tolist()
-        alert.covariance = objects.covariances[row].ravel().tolist()
-        alert.latitude_longitude = origin.camera_pose.latitude_longitude(position)
+    _place(alert, objects, row, origin, int(tracks.seen[slot]))
     return alert
 
 
-def number_earlier_alerts(store: AlertStore, clusters: Clusters) -> None:
+def _place(alert: Alert, objects: Detections, row: int, origin: Origin, now: int) -> bool:
+    """Move an alert to where its object is, and tell whether the sinks should hear of that."""
+    if not origin.camera_pose or np.isnan(objects.positions[row, 0]):
+        return False
+    place = objects.positions[row].tolist()
+    degrees = origin.camera_pose.latitude_longitude(place)
+    if alert.latitude_longitude and not degrees:  # the fix is out; keep the last whole place
+        return False
+    news = not alert.sent_position or math.dist(alert.sent_position, place) > _MOVED
+    if news := news or bool(degrees and not alert.latitude_longitude):
+        alert.sent_position = place
+    if not alert.position:
+        alert.position, alert.first_seen = place, now
+    alert.last_position, alert.latitude_longitude = place, degrees
+    alert.covariance = objects.covariances[row].ravel().tolist()
+    alert.last_seen, alert.last_stamp, alert.placed = now, origin.stamp, time.monotonic()
+    return news
+
+
+def number_earlier_alerts(store: AlertStore, clusters: Clusters, dimensions: int) -> None:
     """Give a cluster's number to its first member too, which may have left the picture."""
     for alert in store.by_track.values():
-        if subclass_of(alert.label) == UNKNOWN:
+        if subclass_of(alert.label) == UNKNOWN and len(alert.appearance) == dimensions:
             appearance = np.array(alert.appearance, np.float32)
-            alert.label = numbered(alert.label, clusters[alert.class_name].number_near(appearance))
+            number = clusters.number_near(class_of(alert.label), appearance)
+            alert.label = numbered(alert.label, number)
 
 
 def follow_alerts(
-    tracks: TrackTable, slots: np.ndarray, objects: Detections, store: AlertStore
-) -> Detections:
-    """Keep alerts up to date with their objects, and give those the operator's names."""
-    labels = objects.labels.tolist()
+    tracks: TrackTable, slots: np.ndarray, objects: Detections, origin: Origin, store: AlertStore
+) -> tuple[Detections, list[Alert]]:
+    """Keep alerts up to date with their objects, and give those the operator's names.
+
+    Also return the alerts that have gained a place, or moved far.
+    """
+    labels, moved = objects.labels.tolist(), []
+    cut = boxes.at_edge(objects.boxes, objects.frame.size_wh)  # such a box's centre is off
     for row in np.flatnonzero(of_objects(tracks.alerts, slots)).tolist():
         slot = slots[row]
         if alert := store.by_track.get(int(tracks.alerts[slot])):
-            if not np.isnan(tracks.positions[slot, 0]):
-                alert.last_position = tracks.positions[slot].tolist()
-                alert.last_seen = int(tracks.seen[slot])
+            better = not (cut[row] and alert.position)
+            if better and _place(alert, objects, row, origin, int(tracks.seen[slot])):
+                moved.append(alert)
             if alert.name:
                 labels[row] = alert.name
             elif is_unknown(labels[row]):
                 alert.label = labels[row]
-    return replace(objects, labels=np.array(labels, str))
+    return replace(objects, labels=np.array(labels, str)), moved

@@ -14,29 +14,33 @@ from uav_detector.core.settings import Settings, listed, setting
 class AlertSettings(Settings):
     """From tracks to alerts."""
 
+    false_alert_rate: float = setting(
+        0.008, "The share of known objects that may alert as unknown.", 1e-6, 0.5, live=True
+    )
     alert_seconds: float = setting(
-        0.8,
-        "Seconds for which an object must have been classified before it alerts.",
+        0.4,
+        "Seconds for which an object must have been detected before it alerts.",
         0.01,
         60,
         live=True,
     )
     alert_novelty: float = setting(
-        0.7, "A track's novelty above which it alerts.", 0.5, 1, live=True
+        0.5, "A track's novelty below which it is never unknown.", 0.5, 1, live=True
     )
     alert_score: float = setting(
-        0.5, "A track's mean score below which it never alerts.", 0, 1, live=True
+        0.0, "A track's mean score below which it never alerts.", 0, 1, live=True
     )
     alert_on: str = setting(
-        "", "Known sub-classes that alert as well, with commas between.", live=True
+        "", "Classes or known sub-classes that alert as well, with commas between.", live=True
     )
     alert_classes: str = setting("", "The only classes that may alert; empty for all.", live=True)
 
     def check_names(self, labels: Collection[str], classes: Collection[str]) -> None:
         """Refuse a name that neither gallery nor model has: misspelt, it would silence alerts."""
+        classes = {*map(class_of, labels), *classes}
         for key, choices in (
-            ("alert_on", {*labels, *map(subclass_of, labels)}),
-            ("alert_classes", {*map(class_of, labels), *classes}),
+            ("alert_on", {*classes, *labels, *map(subclass_of, labels)}),
+            ("alert_classes", classes),
         ):
             for name in set(listed(getattr(self, key))) - choices:
                 raise UserError(f"{key} names {name!r}; choose from {', '.join(sorted(choices))}")

@@ -23,6 +23,7 @@ class AlertSink(Protocol):
 
         Args:
             alert: The store's own record; do not change it.
-            new: Whether it has just been raised. If not, the operator has answered it.
+            new: Whether it has just been raised. If not, the operator has answered it, or it has
+                gained a place or moved by 10 m.
 
         """

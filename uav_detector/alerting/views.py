@@ -16,6 +16,7 @@ from uav_detector.core.latest import keep_latest
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.patches import Patch
 from uav_detector.recognition.relative_size import relative_sizes
+from uav_detector.tracking.table import TrackTable
 
 MOST_A_FRAME = 12
 _VIEWS = 4  # of an object
@@ -40,7 +41,9 @@ class Views:
         self._asked: dict[tuple[int, int], Sighting] = {}  # by track and frame
         self._asked_at: dict[int, int] = {}
 
-    def wanted(self, objects: Detections, alerted: np.ndarray, now: int) -> dict[int, list[float]]:
+    def wanted(
+        self, objects: Detections, alerted: np.ndarray, tracks: TrackTable, now: int
+    ) -> dict[int, list[float]]:
         """Return the boxes to cut from this frame, by alert. `alerted` gives each row's, or 0."""
         at_edge = boxes.at_edge(objects.boxes, objects.frame.size_wh)
         rows: dict[int, int] = {}
@@ -56,8 +59,9 @@ class Views:
         measured = relative_sizes(objects) if rows else np.empty(0)
         for track, row in rows.items():
             size = float(boxes.seen_sizes(objects.boxes[row], objects.frame.scale))
+            [embedding] = tracks.embeddings[tracks.ids == objects.tracks[row]].tolist()
             self._asked[track, objects.frame.sequence] = Sighting(
-                objects.embeddings[row].tolist(), size, float(measured[row]), bool(at_edge[row])
+                embedding, size, float(measured[row]), bool(at_edge[row])
             )
             self._asked_at[track] = now
         keep_latest(self._asked, _KEPT)
@@ -79,6 +83,7 @@ class Views:
     def examples(self, track: int, label: str, clip: str) -> Examples | None:
         """Return an alert's views under a label, if any are held."""
         held = [(sighting, patch) for sighting, patch in self.by_track.get(track, ()) if patch.jpeg]
+        held = [(sighting, patch) for sighting, patch in held if any(sighting.embedding)]
         if not held:
             return None
         embeddings, sizes, measured, at_edge = zip(*(sighting for sighting, _ in held))
@@ -94,4 +99,5 @@ class Views:
             at_edge=np.array(at_edge),
             jpegs=np.array([patch.jpeg for _, patch in held], object),
             boxes=np.array([patch.box for _, patch in held], np.float32),
+            individual=np.ones(len(held), bool),
         )

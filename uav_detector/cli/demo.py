@@ -38,6 +38,8 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
     (output / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     click.echo(f"See annotated.mp4 and report.html in {output}; the nodes' output is in recording/")
     report(summary, as_json=False)
+    right = sum(line.endswith("(right)") for line in summary["alerts"])
+    click.echo(f"{right} of the {len(summary['alerts'])} alerts were right.")
 
 
 def _play(output: Path, flight: FlightSettings) -> None:
@@ -49,7 +51,7 @@ def _play(output: Path, flight: FlightSettings) -> None:
     from uav_detector.messages.images import COMPRESSED_IMAGE
     from uav_detector.messages.navigation import INPUTS
     from uav_detector.ros.harness import running_nodes
-    from uav_detector.ros.runner import kept
+    from uav_detector.ros.stage_node import kept
     from uav_detector.simulation.bag import IMAGE_TOPIC
 
     source, ours = Bag(output / "flight"), f"/{topics.NAMESPACE}/"
@@ -86,6 +88,8 @@ def _play(output: Path, flight: FlightSettings) -> None:
 
 def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     """Draw the recorded detections on the flight, and score them and the alerts."""
+    import numpy as np
+
     from uav_detector.core.pairing import pair
     from uav_detector.evaluation.assessment import Assessment, Run
     from uav_detector.evaluation.report import write_report
@@ -97,14 +101,18 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     from uav_detector.visualization.annotate import annotate
 
     outcomes: dict[str, Counter[str]] = {}
+    alerted: set[int] = set()
     recording = Bag(output / "recording")
     scores = Assessment(FLEET, AlertSettings(), 0)
     steps = recorded_steps(recording, Truths.of(recording))
     with video_writer(output / "annotated.mp4", flight.rate) as add:
         for truth, step in zip(labelled_frames(Bag(output / "flight"), None), steps):
-            found, image = step.found, truth.load()
+            found, image = step.found(), truth.load()
             scores.add(step._replace(image=image))
-            add(annotate(image, found.boxes, found.labels, found.tracks))
+            raised = () if step.alerts is None or step.alerts.ids is None else step.alerts.ids
+            alerted.update(map(int, raised))
+            marked = np.isin(found.tracks, list(alerted))
+            add(annotate(image, found.boxes, found.labels, found.tracks, marked))
             for label, row in zip(
                 truth.labels.tolist(), pair(truth.boxes, found.boxes, found.scores)
             ):

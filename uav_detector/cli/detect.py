@@ -55,7 +55,7 @@ def detect(
             failure = error  # raised below, once the frames so far are safe
         if not player.played:
             raise failure or UserError(f"{source} has no readable frame; check the file or --topic")
-    counts = {"frames": player.played, "skipped": player.skipped, "alerts": len(results.features)}
+    counts = {"frames": player.played, "skipped": player.skipped, "alerts": len(results.alerts)}
     report({**counts, "labels": dict(labels.most_common())}, as_json)
     if failure or player.skipped:
         raise failure or UserError(

@@ -21,6 +21,7 @@ from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import model_path
 from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.settings import ClassifierSettings
 
 _CALIBRATION_FRAMES = 32
 
@@ -33,17 +34,30 @@ def engine() -> None:
 @engine.command()
 @camera_option
 @model_option
+@click.option("--embedder", default="", help="A crop embedder's file, or network for none.")
+@settings_options("gallery", ClassifierSettings)
 @settings_options("detector", DetectorSettings)
-def build(camera: tuple[int, int], model: str, detector: DetectorSettings) -> None:
-    """Build and verify the TensorRT engine for a camera, so that a flight need not wait for it."""
+def build(
+    camera: tuple[int, int],
+    model: str,
+    embedder: str,
+    gallery: ClassifierSettings,
+    detector: DetectorSettings,
+) -> None:
+    """Build and verify the TensorRT engines for a camera, so that a flight need not wait for it."""
     from uav_detector.detection.detector import Detector
     from uav_detector.engines.choice import open_engine
     from uav_detector.engines.model_file import read_model
     from uav_detector.engines.reference import verify
+    from uav_detector.recognition.loading import model_for, open_crop_embedder
 
-    with closing(open_engine(ModelSettings(model, "tensorrt"))) as built:
+    chosen = model_for(gallery, ModelSettings(model, "tensorrt", embedder=embedder))
+    if crops := open_crop_embedder(chosen):
+        with closing(crops.engine):
+            crops.engine.prepare()
+    with closing(open_engine(chosen)) as built:
         width, height = Detector(built, detector).prepare(camera)
-        gap = verify(built, (width, height), read_model(model_path(model)))
+        gap = verify(built, (width, height), read_model(model_path(chosen.model)))
     verdict = f"It differs from the reference outputs: {gap}." if gap else "It is not verified."
     click.echo(f"The {width}x{height} engine is ready. {verdict}")
 

@@ -21,6 +21,7 @@ from uav_detector.cli import (
     gallery,
     simulate,
     train,
+    train_embedder,
 )
 from uav_detector.core.errors import UserError
 
@@ -42,7 +43,7 @@ def commands() -> None:
 
 for _command in (
     detect.detect, evaluate.evaluate, gallery.gallery,
-    train.train, export.export, simulate.simulate, demo.demo,
+    train.train, train_embedder.train_embedder, export.export, simulate.simulate, demo.demo,
     engine.engine, benchmark.benchmark, doctor.doctor, extract.extract,
 ):  # fmt: skip
     commands.add_command(_command)

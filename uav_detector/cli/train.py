@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,14 +11,16 @@ from uav_detector.training.settings import MachineSettings, TrainingSettings
 
 _LENGTHS = ("steps", "epochs", "minutes")  # one on the command line replaces the recipe's
 
+mask_option = click.option(
+    "--mask", multiple=True, metavar="SUBCLASS", help="Teach nothing about these objects."
+)
+
 
 @click.command()
 @click.argument("datasets", type=EXISTING, nargs=-1, required=True)
 @click.option("-o", "--output", type=FOLDER, required=True, help="The run's folder.")
 @click.option("--recipe", help="A YAML file of the options below, or a shipped one by name.")
-@click.option(
-    "--mask", multiple=True, metavar="SUBCLASS", help="Teach nothing about these objects."
-)
+@mask_option
 @settings_options("options", TrainingSettings)
 @settings_options("resources", MachineSettings)
 def train(
@@ -35,10 +36,9 @@ def train(
     A data set is a VisDrone folder, a COCO JSON file or a YOLO YAML file. With --teacher it may
     also be a video, a bag or a folder of pictures.
     """
-    from uav_detector.core.labelled import labels_in, resolve_labels
     from uav_detector.training.checkpoint import stored_settings
     from uav_detector.training.machine import open_machine
-    from uav_detector.training.mix import read_sets
+    from uav_detector.training.mix import masked, read_sets
     from uav_detector.training.recipes import read_recipe
     from uav_detector.training.teacher import taught
     from uav_detector.training.trainer import Trainer
@@ -52,9 +52,7 @@ def train(
     with open_machine(resources) as machine:
         if settings.teacher:
             sets = taught(sets, settings.teacher, settings.long_side, output / "teacher")
-        masked = resolve_labels(mask, labels_in(frame for part in sets for frame in part.frames))
-        sets = [replace(s, frames=[frame.without(masked) for frame in s.frames]) for s in sets]
-        trainer = Trainer(sets, settings, machine, output)
+        trainer = Trainer(masked(sets, mask), settings, machine, output)
         steps = trainer.run()
         if machine.rank == 0:
             steps = progress(steps, "Training", trainer.steps and trainer.steps - trainer.step)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from collections import deque
+from statistics import median_low
 
 SECOND = 10**9  # times are whole nanoseconds
 _LONGEST_GAP = 3600 * SECOND  # more than this between two frames is a clock being set
@@ -14,9 +16,10 @@ class Clock:
 
     def __init__(self) -> None:
         self.now = 0
-        self.interval = SECOND // 10
+        self.interval = SECOND // 10  # the usual one, which a single gap does not change
         self.faults = 0
         self._stamp: int | None = None
+        self._steps: deque[int] = deque(maxlen=5)
 
     def is_rewound(self, stamp: int) -> bool:
         """Tell whether a stamp lies before the latest one."""
@@ -24,8 +27,11 @@ class Clock:
 
     def advance(self, stamp: int) -> int:
         """Return the time of the next frame."""
+        step = self.interval
         if self._stamp is not None and 0 < stamp - self._stamp <= _LONGEST_GAP:
-            self.interval = stamp - self._stamp
+            step = stamp - self._stamp
+            self._steps.append(step)
+            self.interval = median_low(self._steps)
         elif self._stamp is not None:
             self.faults += 1
             if self.faults in (2, 100):  # a clock that is set once is no fault of the camera's
@@ -33,5 +39,5 @@ class Clock:
                     "Frames have zero, repeated or jumping stamps; check the camera driver"
                 )
         self._stamp = stamp
-        self.now += self.interval
+        self.now += step
         return self.now

@@ -8,6 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 SURE = 0.3  # weaker detections do not bear on others, so a lower `min_score` changes no surer one
+_WEAK_SHARE = 1 / 3
+
+
+def weakest(min_score: float) -> float:
+    """Return the least score that keeps a track alive. Below `min_score`, it is not published."""
+    return min_score * _WEAK_SHARE
 
 
 class FrameFacts(NamedTuple):
@@ -20,6 +26,7 @@ class FrameFacts(NamedTuple):
     fingerprint: str  # of the embedder: 16 hexadecimal digits
     run: int = 0  # tells one start of the detector from another
     motions: np.ndarray = np.empty((0, 3, 3), np.float32)  # as `CameraMotion` gives them
+    min_score: float = 0.0  # objects below it only serve the tracks
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,11 @@ class Detections:
     def take(self, rows: np.ndarray) -> Detections:
         """Return the rows that indices or a mask select."""
         return replace(self, frame=self.frame, **{k: a[rows] for k, a in self._arrays().items()})
+
+    @property
+    def strong(self) -> np.ndarray:
+        """Which objects reach the frame's `min_score`."""
+        return self.scores >= np.float32(self.frame.min_score)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: value for name, value in vars(self).items() if name != "frame"}

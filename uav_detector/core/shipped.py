@@ -7,7 +7,7 @@ from pathlib import Path
 
 from uav_detector.core.errors import UserError
 
-DEFAULT_MODEL = "convnext-slim"
+DEFAULT_MODEL, _DEFAULT_EMBEDDER = "convnext-slim", "crops"
 MODEL_VARIABLE = "UAV_DETECTOR_MODEL"  # names another model as this machine's default
 
 
@@ -33,23 +33,19 @@ def named_file(given: str, folder: str, suffix: str) -> Path:
 
 def model_path(given: str) -> Path:
     """Return the model that a setting names; empty means the default one."""
-    return named_file(given, "models", ".onnx") if given else _default(".onnx")
+    return named_file(given or os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL, "models", ".onnx")
+
+
+def embedder_path(given: str) -> Path:
+    """Return the crop embedder that a setting names; empty means the shipped one."""
+    return named_file(given or _DEFAULT_EMBEDDER, "models/embedders", ".onnx")
 
 
 def gallery_path(given: str) -> Path:
-    """Return the gallery that a setting names; empty means the default model's."""
-    return Path(given).expanduser() if given else _default(".gallery")
+    """Return the gallery that a setting names; empty means the shipped crop embedder's."""
+    return Path(given).expanduser() if given else embedder_path("").with_suffix(".gallery")
 
 
 def shipped_galleries() -> list[Path]:
-    """Return the gallery of each shipped model, the default one's first."""
-    paths = sorted(shipped_file("models").glob("*.gallery"))
-    return sorted(paths, key=lambda path: path.stem != _default_name())
-
-
-def _default_name() -> str:
-    return os.environ.get(MODEL_VARIABLE) or DEFAULT_MODEL
-
-
-def _default(suffix: str) -> Path:
-    return named_file(_default_name(), "models", ".onnx").with_suffix(suffix)
+    """Return the crop embedder's gallery, and then that of each model's own embedder."""
+    return [gallery_path(""), *sorted(shipped_file("models").glob("*.gallery"))]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_detector.core import boxes, frames
-from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.detections import Detections, FrameFacts, weakest
 from uav_detector.core.errors import EngineError
 from uav_detector.core.timing import Stopwatch
 from uav_detector.detection import tiling
@@ -51,7 +51,7 @@ class Detector:
         return self.engine.prepare(frames.input_size_for(size_wh, self._long_side))
 
     def __call__(self, image: np.ndarray, moving: bool = False) -> Detections:
-        """Return a BGR frame's candidates and, for `moving` footage, the camera's motion."""
+        """Return a BGR frame's candidates and, for `moving` footage, the weak ones and motion."""
         with self.stopwatch("fit"):
             fitted = self.fit(image)
         return self.detect(fitted, moving)
@@ -69,9 +69,11 @@ class Detector:
     def detect(self, fitted: Fitted, moving: bool) -> Detections:
         """Do the second half."""
         info, (size, scale, scaled, factors, windows, inputs) = self.engine.info, fitted
+        min_score = self.min_score
+        floor = weakest(min_score) if moving else min_score
         early = moving and self.engine.on_gpu and self._beside.submit(self._motion, scaled, size)
         try:
-            passes = list(map(self._run, inputs, windows))
+            passes = [self._run(image, window, floor) for image, window in zip(inputs, windows)]
         except EngineError:
             if early:  # the motion has counted this frame
                 early.result()
@@ -84,6 +86,7 @@ class Detector:
             xywh, owned = tiling.merge(xywh, classes, tile, windows)
             kept &= owned
         facts = FrameFacts(self._sequence, size, scale, info.mmpw_c, info.fingerprint, self._run_id)
+        facts = facts._replace(min_score=min_score)
         if moving:
             with self.stopwatch("motion"):
                 motions = early.result() if early else self._motion(scaled, size)
@@ -102,20 +105,20 @@ class Detector:
         return scale
 
     def _run(
-        self, image: np.ndarray, window: np.ndarray
+        self, image: np.ndarray, window: np.ndarray, floor: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Return the boxes, scores, classes and embeddings in one window of the scaled frame."""
         x, y, w, h = window.tolist()
         extent = np.full((GIVEN_BOXES, 4), (0, 0, w, h), np.float32)
         with self.stopwatch("engine"):
-            outputs = self.engine.run(image, extent, self.min_score)
+            outputs = self.engine.run(image, extent, floor)
         if not all(np.isfinite(array).all() for array in outputs):
             raise EngineError(f"{self.engine.name} returned NaN or infinity; check the model")
 
         scores = scores_of(outputs)
         if scores[-SPARE_ROWS:].max() >= self.min_score:
             self._report_full(len(scores))
-        rows = np.flatnonzero(scores >= self.min_score)
+        rows = np.flatnonzero(scores >= floor)
         chosen = Outputs(*(array[rows] for array in outputs))
         xywh = boxes.clip(decode_boxes(chosen, self.engine.info), (w, h))
         xywh[:, :2] += (x, y)

@@ -12,7 +12,9 @@ from uav_detector.core.settings import Settings, setting
 class DetectorSettings(Settings):
     """From a frame to candidates."""
 
-    min_score: float = setting(0.3, "Candidates below this score are dropped.", 0.001, 1, live=True)
+    min_score: float = setting(
+        0.3, "Objects below this score are not reported.", 0.001, 1, live=True
+    )
     long_side: int = setting(
         0, "Pixels that a frame's longer side is scaled to; 0 for the model's own.", 0, 8192
     )

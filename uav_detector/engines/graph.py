@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -60,11 +62,11 @@ def runs_in_half(name: str) -> bool:
     return name.startswith("/trunk/") and "/attention" not in name and "/norm" not in name
 
 
-def with_input_size(content: bytes, input_wh: tuple[int, int]) -> onnx.ModelProto:
-    """Return the model with a static input size."""
+def with_input_shape(content: bytes, shape: Sequence[int]) -> onnx.ModelProto:
+    """Return the model with a static batch, height, width and channels."""
     model = onnx.load_model_from_string(content)
-    _, height, width, _ = image_dimensions(model.graph)
-    width.dim_value, height.dim_value = input_wh
+    for dimension, length in zip(image_dimensions(model.graph), shape):
+        dimension.dim_value = length
     del model.graph.value_info[:]
     return model
 

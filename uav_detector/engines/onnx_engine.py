@@ -12,6 +12,7 @@ import onnxruntime
 
 from uav_detector.core.errors import EngineError
 from uav_detector.detection.engine import Outputs
+from uav_detector.engines.embedder_file import Embedded, EmbedderFile
 from uav_detector.engines.graph import FLOOR, with_floor
 from uav_detector.engines.int8 import with_int8_trunk
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
@@ -68,4 +69,33 @@ class OnnxEngine:
 
     def close(self) -> None:
         """See `Engine.close`."""
+        self._session = None
+
+
+class OnnxCropEngine:
+    """Runs any count of crops, in FP32."""
+
+    def __init__(self, embedder: EmbedderFile) -> None:
+        self.info = embedder.info
+        try:
+            self._session = open_session(onnx.load_model_from_string(embedder.content))
+        except Exception as error:
+            raise EngineError(f"{embedder.path} does not load ({error}); train it again") from error
+
+    def is_built(self) -> bool:
+        """See `CropEngine.is_built`."""
+        return True
+
+    def prepare(self) -> None:
+        """See `CropEngine.prepare`."""
+
+    def run(self, crops: np.ndarray) -> Embedded:
+        """See `CropEngine.run`."""
+        try:
+            return Embedded(*self._session.run(None, {IMAGE: crops}))
+        except Exception as error:
+            raise EngineError(f"the embedder failed ({error}); check its file") from error
+
+    def close(self) -> None:
+        """See `CropEngine.close`."""
         self._session = None

@@ -12,14 +12,18 @@ import cv2
 import numpy as np
 
 from uav_detector.core import boxes, frames
+from uav_detector.core.crops import cut_crops
 from uav_detector.core.errors import EngineError
 from uav_detector.core.shipped import shipped_file
 from uav_detector.detection.decoding import decode_boxes, scores_of
 from uav_detector.detection.engine import GIVEN_BOXES, Engine, Outputs
+from uav_detector.engines.embedder_file import CropEngine, EmbedderFile
 from uav_detector.engines.model_file import ModelFile
 
 _SMALLEST_INPUT = (512, 320)  # twice the picture; in less, its objects would sense the far edges
 _ROWS = 16
+_EMBEDDING_GAP = 0.01  # one less the cosine
+_REMEDY = "empty the engine cache and try another TensorRT version, or the onnxruntime engine"
 _log = logging.getLogger(__name__)
 
 
@@ -38,11 +42,15 @@ class Disagreement(NamedTuple):
     @property
     def is_tolerable(self) -> bool:
         """Whether it is no more than rounding and the input's size explain."""
-        return self.box <= 0.04 and self.score <= 0.08 and self.embedding <= 0.01
+        return self.box <= 0.04 and self.score <= 0.08 and self.embedding <= _EMBEDDING_GAP
+
+
+def _picture() -> np.ndarray:
+    return np.asarray(cv2.imread(str(shipped_file("models/reference.png"))))
 
 
 def _corner_outputs(engine: Engine, input_wh: tuple[int, int]) -> Outputs:
-    picture = np.asarray(cv2.imread(str(shipped_file("models/reference.png"))))
+    picture = _picture()
     extent = np.full((GIVEN_BOXES, 4), (0, 0, *input_wh), np.float32)
     outputs = engine.run(frames.repeated(picture, input_wh), extent)
     strides = np.take(engine.info.strides, outputs.cells[:, :1], mode="clip")
@@ -84,6 +92,24 @@ def verify(engine: Engine, input_wh: tuple[int, int], model: ModelFile) -> Disag
     if not gap.is_tolerable:
         raise EngineError(
             f"{engine.name} is refused: it differs from the model's reference outputs, {gap}; "
-            "empty the engine cache and try another TensorRT version, or the onnxruntime engine"
+            + _REMEDY
+        )
+    return gap
+
+
+def reference_crops() -> np.ndarray:
+    """Return a few crops along the picture's diagonal."""
+    corners = np.linspace((0, 0), (190, 110), 6)
+    return cut_crops(_picture(), np.hstack([corners, np.full_like(corners, 48)]))
+
+
+def verify_embedder(engine: CropEngine, embedder: EmbedderFile) -> float:
+    """Refuse a crop engine that disagrees with its file, and return one less the worst cosine."""
+    embeddings = engine.run(reference_crops()).embeddings
+    gap = float(abs(1 - (embeddings * embedder.reference).sum(axis=1)).max())
+    if not gap <= _EMBEDDING_GAP:
+        raise EngineError(
+            f"the embedder's engine is refused: it differs from its reference by {gap:.4f}; "
+            + _REMEDY
         )
     return gap

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from uav_detector.core.settings import Settings, setting
 
+NETWORK = "network"  # the embedder inside the detector's model
+
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
@@ -18,3 +20,6 @@ class ModelSettings(Settings):
         choices=("auto", "tensorrt", "onnxruntime"),
     )
     int8: bool = setting(True, "On the CPU, run in 8-bit integers if the model is calibrated.")
+    embedder: str = setting(
+        "", "A crop embedder's file, or network for the model's own; empty for the shipped one."
+    )

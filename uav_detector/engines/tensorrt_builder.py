@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections import deque
 from typing import Any
 
+import onnx
+
 from uav_detector.core.errors import EngineError
-from uav_detector.engines.graph import runs_in_half, with_half_trunk, with_input_size
+from uav_detector.engines.graph import runs_in_half, with_half_trunk
 
 _WORKSPACE_BYTES = 1 << 30  # the Xavier NX's 8 GB are shared with everything else
 
@@ -58,11 +60,8 @@ def use_timings(config: Any, stored: bytes) -> Any:
     return None
 
 
-def build_plan(
-    trt: Any, log: Log, builder: Any, config: Any, content: bytes, input_wh: tuple[int, int]
-) -> bytes:
-    """Return the serialised engine of a model at one input size."""
-    model = with_input_size(content, input_wh)
+def build_plan(trt: Any, log: Log, builder: Any, config: Any, model: onnx.ModelProto) -> bytes:
+    """Return the serialised engine of a model whose shapes are static."""
     has_half_flag = hasattr(trt.BuilderFlag, "FP16")
     if not has_half_flag:
         model = with_half_trunk(model)

@@ -1,159 +1,74 @@
-"""TensorRT with pycuda."""
+"""The detector and the crop embedder on TensorRT."""
 
 from __future__ import annotations
 
-import hashlib
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
 
 import numpy as np
-import pycuda.driver as cuda
-import tensorrt as trt
 
-from uav_detector.core.errors import EngineError
-from uav_detector.core.storage import locked
+from uav_detector.core.crops import SIDE
 from uav_detector.detection.engine import Outputs
-from uav_detector.engines.cache import CacheEntry
+from uav_detector.engines.embedder_file import BATCH, Embedded, EmbedderFile
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
-from uav_detector.engines.reference import verify
-from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder, use_timings
-
-_OLDEST = (8, 5)
-# `trt.nptype` raises on TensorRT 8.5 with NumPy 1.24.
-_NUMPY_TYPES = {"FLOAT": np.float32, "INT32": np.int32, "UINT8": np.uint8}
-_log = logging.getLogger(__name__)
-
-
-class _Buffer(NamedTuple):
-    host: np.ndarray  # page-locked
-    device: Any
+from uav_detector.engines.reference import verify, verify_embedder
+from uav_detector.engines.tensorrt_runner import TensorRtRunner
 
 
 class TensorRtEngine:
-    """Builds and caches an FP16 engine for each input size. Any one thread at a time may use it."""
+    """Builds and caches an engine for each input size."""
 
     on_gpu = True
 
     def __init__(self, model: ModelFile, one_size: bool) -> None:
-        if tuple(int(part) for part in trt.__version__.split(".")[:2]) < _OLDEST:
-            raise EngineError(f"TensorRT {trt.__version__} is too old; install 8.5 or later")
-        self.info = model.info
+        self._runner = TensorRtRunner(model.content, (IMAGE, BOXES), Outputs._fields)
+        self.info, self.name = model.info, self._runner.name
         self._model, self._one_size = model, one_size
         self._size: tuple[int, int] | None = None
-        self._buffers: dict[str, _Buffer] = {}
-        self._engine: Any = None
-        self._execution: Any = None
-        self._log = Log(trt)
-        with _cuda_errors():
-            cuda.init()
-            device = cuda.Device(0)
-            self._gpu = (device.name(), device.compute_capability())
-            # TensorRT works in the primary context; `pycuda.autoinit` would make another.
-            self._context = device.retain_primary_context()
-        self.name = f"TensorRT {trt.__version__} (FP16, {self._gpu[0]})"
-        with self._current():
-            self._stream = cuda.Stream()
-            try:
-                self._runtime = trt.Runtime(self._log.logger)
-            except TypeError as error:  # how the bindings report a null runtime
-                raise self._log.failure("start") from error
-
-    @contextmanager
-    def _current(self) -> Iterator[None]:
-        """Push the context for this thread. One left pushed would abort the process at exit."""
-        with _cuda_errors():
-            self._context.push()
-            try:
-                yield
-            finally:
-                self._context.pop()
-
-    def _entry(self, input_wh: tuple[int, int]) -> CacheEntry:
-        digest = hashlib.sha256(self._model.content).hexdigest()
-        return CacheEntry("engine", digest, input_wh, "fp16", trt.__version__, self._gpu)
 
     def is_built(self, input_wh: tuple[int, int]) -> bool:
         """See `Engine.is_built`."""
-        return self._entry(input_wh).read() is not None
+        return self._runner.is_built((1, *input_wh[::-1], 3))
 
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """See `Engine.prepare`."""
         if self._size is None or (input_wh != self._size and not self._one_size):
-            entry = self._entry(input_wh)
-            with self._current(), locked(entry.path.parent):  # one builder at a time
-                self._unload()
-                plan = entry.read()
-                if not (plan and self._load(plan)):
-                    entry.write(self._build(input_wh))
-            _log.info("Loaded the %dx%d engine %s", *input_wh, entry.path)
+            self._size = None
+            self._runner.load((1, *input_wh[::-1], 3), partial(verify, self, input_wh, self._model))
             self._size = input_wh
         return self._size
 
-    def _load(self, plan: bytes) -> bool:
-        self._engine = self._runtime.deserialize_cuda_engine(plan)
-        if self._engine is not None:
-            self._bind()
-        return self._engine is not None
-
-    def _build(self, input_wh: tuple[int, int]) -> bytes:
-        """Build, load and verify an engine, and return it."""
-        _log.warning("Building a %dx%d engine; no detections for some minutes", *input_wh)
-        builder, config = new_builder(trt, self._log)
-        stored = CacheEntry("timings", trt.__version__, self._gpu)
-        timings = use_timings(config, stored.read() or b"")
-        plan = build_plan(trt, self._log, builder, config, self._model.content, input_wh)
-        if not self._load(plan):
-            raise self._log.failure("load the engine that it built")
-        verify(self, input_wh, self._model)
-        if timings is not None:
-            stored.write(bytes(timings.serialize()))
-        return plan
-
-    def _bind(self) -> None:
-        self._execution = self._engine.create_execution_context()
-        if self._execution is None:
-            raise self._log.failure("create an execution context")
-        for name in (IMAGE, BOXES, *Outputs._fields):
-            dtype = _NUMPY_TYPES[self._engine.get_tensor_dtype(name).name]
-            host = cuda.pagelocked_empty(tuple(self._engine.get_tensor_shape(name)), dtype)
-            self._buffers[name] = _Buffer(host, cuda.mem_alloc(host.nbytes))
-            if not self._execution.set_tensor_address(name, int(self._buffers[name].device)):
-                raise self._log.failure(f"bind the tensor {name}")
-
     def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:  # noqa: ARG002
         """See `Engine.run`. Its shapes are fixed, so it always returns every candidate."""
-        outputs = [self._buffers[name] for name in Outputs._fields]
-        with self._current():
-            for name, array in ((IMAGE, image), (BOXES, boxes)):
-                host, device = self._buffers[name]
-                np.copyto(host, array)
-                cuda.memcpy_htod_async(device, host, self._stream)
-            if not self._execution.execute_async_v3(self._stream.handle):
-                raise self._log.failure("run the engine")
-            for host, device in outputs:
-                cuda.memcpy_dtoh_async(host, device, self._stream)
-            self._stream.synchronize()
-        return Outputs(*(np.array(buffer.host) for buffer in outputs))
-
-    def _unload(self) -> None:
-        self._size = self._execution = self._engine = None
-        while self._buffers:
-            self._buffers.popitem()[1].device.free()
+        return Outputs(*self._runner.run(image, boxes))
 
     def close(self) -> None:
         """See `Engine.close`."""
-        with self._current():
-            self._unload()
-            self._runtime = self._stream = None
+        self._runner.close()
 
 
-@contextmanager
-def _cuda_errors() -> Iterator[None]:
-    try:
-        yield
-    except cuda.Error as error:
-        raise EngineError(
-            f"CUDA failed ({error}); check the GPU and its driver, or choose the onnxruntime engine"
-        ) from error
+class TensorRtCropEngine:
+    """Always runs a whole batch."""
+
+    def __init__(self, embedder: EmbedderFile) -> None:
+        self._runner = TensorRtRunner(embedder.content, (IMAGE,), Embedded._fields)
+        self.info, self._embedder, self._loaded = embedder.info, embedder, False
+        self._batch = np.zeros((BATCH, SIDE, SIDE, 3), np.uint8)
+
+    def is_built(self) -> bool:
+        """See `CropEngine.is_built`."""
+        return self._runner.is_built(self._batch.shape)
+
+    def prepare(self) -> None:
+        """See `CropEngine.prepare`."""
+        if not self._loaded:
+            self._runner.load(self._batch.shape, partial(verify_embedder, self, self._embedder))
+            self._loaded = True
+
+    def run(self, crops: np.ndarray) -> Embedded:
+        """See `CropEngine.run`."""
+        self._batch[: len(crops)] = crops
+        return Embedded(*(output[: len(crops)] for output in self._runner.run(self._batch)))
+
+    def close(self) -> None:
+        """See `CropEngine.close`."""
+        self._runner.close()

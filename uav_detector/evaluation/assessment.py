@@ -12,7 +12,7 @@ import numpy as np
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND, Clock
-from uav_detector.core.labels import class_of, subclass_of
+from uav_detector.core.labels import class_of
 from uav_detector.core.pairing import pair
 from uav_detector.core.settings import listed
 from uav_detector.evaluation.detection import detection_scores, operating_point
@@ -58,7 +58,7 @@ class Assessment:
         wanted, classes = listed(self._alerting.alert_on), listed(self._alerting.alert_classes)
         if classes and class_of(label) not in classes:
             return False
-        return label not in self.enrolled or label in wanted or subclass_of(label) in wanted
+        return label not in self.enrolled or bool({label, *label.split("/")} & set(wanted))
 
     def add(self, step: Step) -> None:
         """Take the next frame."""
@@ -68,7 +68,7 @@ class Assessment:
         if step.truth is None:
             return
         if self._with_truth % self._spacing == 0:
-            self.scored.append(scored_frame(step.truth.under_classes(self.enrolled), step.found))
+            self.scored.append(scored_frame(step.truth.under_classes(self.enrolled), step.found()))
             self._keep_worst(step, self.scored[-1])
             if step.stamp is not None and len(self.scored) > MOST_SCORED:
                 self.scored, self._spacing = self.scored[::2], 2 * self._spacing

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from uav_detector.core.detections import Detections, FrameFacts
+from uav_detector.core.detections import Detections, FrameFacts, weakest
 from uav_detector.core.errors import UserError
 from uav_detector.core.frame import Frame
 from uav_detector.core.labelled import LabelledFrame
@@ -32,7 +33,7 @@ class Step(NamedTuple):
     name: str | int
     image: np.ndarray | None
     truth: LabelledFrame | None
-    found: Detections  # each classified alone, down to the lowest score
+    found: Callable[[], Detections]  # each classified alone, down to the lowest score
     milliseconds: float  # that it took, or from its stamp to its recording
     stamp: int | None = None  # the rest is for footage
     published: Labelled | None = None
@@ -46,7 +47,8 @@ def still_steps(pipeline: Pipeline, dataset: Iterable[LabelledFrame]) -> Iterato
     for index, truth in enumerate(dataset):
         image, start = truth.load(), time.perf_counter()
         found = pipeline.process(image).detections
-        yield Step(truth.name or index, image, truth, found, 1000 * (time.perf_counter() - start))
+        taken = 1000 * (time.perf_counter() - start)
+        yield Step(truth.name or index, image, truth, partial(replace, found), taken)
 
 
 def fresh_steps(
@@ -55,12 +57,14 @@ def fresh_steps(
     truths: Truths | None,
     min_score: float,
 ) -> Iterator[Step]:
-    """Run the pipeline on footage. Only what reaches `min_score` is tracked, as in flight."""
-    analyser = pipeline.analyser
+    """Run the pipeline on footage. It tracks as it would in flight, at `min_score`."""
     for frame, image in played:
         start = time.perf_counter()
         objects = pipeline.find(image, moving=True)
-        result = analyser(objects.take(objects.scores >= min_score), frame.stamp or 0)
+        flown = replace(objects, frame=objects.frame._replace(min_score=min_score))
+        result = pipeline.analyse(
+            flown.take(flown.scores >= weakest(min_score)), image, frame.stamp or 0
+        )
         taken = 1000 * (time.perf_counter() - start)
         whole = truths.take(frame) if truths else None
         alerts = Labelled.of(result.detections.take(result.detections.alerts))
@@ -68,7 +72,7 @@ def fresh_steps(
             frame.name,
             image,
             truths.labelled(frame, whole) if truths and whole else None,
-            analyser.classifier(objects),
+            partial(pipeline.label_each, objects.take(objects.strong), image),
             taken,
             frame.stamp,
             Labelled.of(result.detections),
@@ -99,7 +103,7 @@ def recorded_steps(bag: Bag, truths: Truths | None) -> Iterator[Step]:
             index,
             None,
             truths.labelled(frame, whole) if truths and whole else None,
-            _as_detections(published, whole),
+            partial(_as_detections, published, whole),
             (record.time - stamp_of(message)) / 1e6,
             frame.stamp,
             published,

@@ -34,13 +34,13 @@ def to_alert_image(types: Types, alert: Alert, jpeg: bytes) -> Any:
 
 
 def to_alert_fix(types: Types, alert: Alert) -> Any:
-    """Return a `NavSatFix` without an altitude, or None where the alert has no latitude."""
+    """Return its latest place and when that was, without an altitude; None without a latitude."""
     if not (alert.latitude_longitude and alert.covariance):
         return None
     covariance = np.zeros((3, 3))
     covariance[:2, :2] = np.reshape(alert.covariance, (2, 2))
     return types[INPUTS["fix"]](
-        header=header(types, alert.stamp, str(alert.track)),
+        header=header(types, alert.last_stamp or alert.stamp, str(alert.track)),
         status=types["sensor_msgs/msg/NavSatStatus"](status=0, service=0),
         latitude=float(alert.latitude_longitude[0]),
         longitude=float(alert.latitude_longitude[1]),

@@ -35,6 +35,7 @@ class Sketch(NamedTuple):
     boxes: list[list[float]]
     labels: list[str]
     tracks: list[int]
+    alerted: list[int]
     positions: list[list[float]]  # NaN for none
     camera: list[float]  # position and attitude (xyzw); empty if not known
     footprint: list[list[float]]
@@ -53,6 +54,7 @@ class Sketch(NamedTuple):
             found.boxes.astype(float).round(1).tolist(),
             found.labels.tolist(),
             found.tracks.tolist(),
+            result.alerted.tolist(),
             found.positions.round(2).tolist(),
             camera,
             footprint,
@@ -72,10 +74,11 @@ class Entry(NamedTuple):
 
     track: int
     label: str  # or the name that it was given
-    state: str  # new, acknowledged or named
+    state: str  # as `Alert.state`
     age: float  # seconds
     position: list[float] | None
     latitude_longitude: list[float] | None
+    place_age: float | None = None  # seconds since it was seen there
 
 
 class Board(NamedTuple):
@@ -86,19 +89,20 @@ class Board(NamedTuple):
     names: tuple[str, ...] = ()  # the gallery's labels, if naming is on
 
     @classmethod
-    def of(cls, aged: Iterable[tuple[Alert, float]], names: Iterable[str]) -> Board:
-        """Make the board of alerts with their ages."""
+    def of(cls, alerts: Iterable[Alert], now: float, names: Iterable[str]) -> Board:
+        """Make the board as it is at a time on the monotonic clock."""
         entries = [
             Entry(
                 alert.track,
                 alert.name or alert.label,
-                "named" if alert.name else "acknowledged" if alert.acknowledged else "new",
-                round(age, 1),
+                alert.state,
+                round(now - alert.raised, 1),
                 alert.last_position and [round(value, 1) for value in alert.last_position],
                 alert.latitude_longitude
                 and [round(value, 6) for value in alert.latitude_longitude],
+                round(now - (alert.placed or alert.raised), 1) if alert.last_position else None,
             )
-            for alert, age in aged
+            for alert in alerts
         ]
         entries.sort(key=lambda entry: (entry.state != "new", entry.age))
         return cls(entries[:SHOWN], sum(entry.state == "new" for entry in entries), tuple(names))
@@ -118,7 +122,14 @@ class Board(NamedTuple):
 
     def later(self, seconds: float) -> Board:
         """Return the board with its alerts that much older."""
-        return self._replace(entries=[e._replace(age=e.age + seconds) for e in self.entries])
+        entries = [
+            e._replace(
+                age=e.age + seconds,
+                place_age=None if e.place_age is None else e.place_age + seconds,
+            )
+            for e in self.entries
+        ]
+        return self._replace(entries=entries)
 
 
 def age_text(seconds: float) -> str:

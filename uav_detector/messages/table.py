@@ -33,6 +33,7 @@ def _layout(dimensions: int) -> np.dtype:
             ("score", "<f4"),
             ("class", "<i4"),
             ("embedding", "<f4", (dimensions,)),
+            ("min_score", "<f4"),
         ]
     )
 
@@ -57,6 +58,7 @@ def to_table(types: Types, header: Any, detections: Detections) -> Any:
     facts["frame_sequence"], facts["frame_size"] = frame.sequence, frame.size_wh
     facts["fingerprint"] = list(bytes.fromhex(frame.fingerprint))
     facts["run"], facts["motions"][: frame.motions.size] = frame.run, frame.motions.ravel()
+    facts["min_score"] = frame.min_score
     objects["box"], objects["score"] = detections.boxes, detections.scores
     objects["class"], objects["embedding"] = detections.classes, detections.embeddings
     return types[TABLE](
@@ -96,6 +98,7 @@ def from_table(message: Any) -> Detections:
         fingerprint=facts["fingerprint"].tobytes().hex(),
         run=int(facts["run"]),
         motions=motions[motions.any(axis=(1, 2))],
+        min_score=float(facts["min_score"]),
     )
     columns = (rows[name][1:].copy() for name in ("box", "score", "class", "embedding"))
     return Detections.unlabelled(frame, *columns)

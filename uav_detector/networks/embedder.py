@@ -65,19 +65,18 @@ class Embedder(nn.Module):
     def parts(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Return the category and the appearance of (N, features), each of unit length."""
         vectors = self.project(features)
-        return _unit(vectors[:, :CATEGORY_DIMENSIONS]), _unit(vectors[:, CATEGORY_DIMENSIONS:])
+        return unit(vectors[:, :CATEGORY_DIMENSIONS]), unit(vectors[:, CATEGORY_DIMENSIONS:])
 
     def forward(self, features: Tensor) -> Tensor:
         """Return unit vectors for (N, features)."""
         return join(*self.parts(features))
 
 
-def join(category: Tensor, appearance: Tensor) -> Tensor:
-    """Return the embedding that two parts make."""
-    return torch.cat(
-        [category * (1 - _APPEARANCE_SHARE) ** 0.5, appearance * _APPEARANCE_SHARE**0.5], 1
-    )
+def join(category: Tensor, appearance: Tensor, share: float = _APPEARANCE_SHARE) -> Tensor:
+    """Return the embedding that two parts make. The appearance has `share` of its square."""
+    return torch.cat([category * (1 - share) ** 0.5, appearance * share**0.5], 1)
 
 
-def _unit(vectors: Tensor) -> Tensor:
+def unit(vectors: Tensor) -> Tensor:
+    """Return the rows at unit length, by operators that TensorRT 8.5 has."""
     return vectors / (vectors.square().sum(1, keepdim=True) + 1e-12).sqrt()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -76,7 +77,7 @@ def _quotient(a: Tensor, b: Tensor) -> Tensor:
     return torch.div(a, b, rounding_mode="trunc")
 
 
-def fingerprint(network: Network) -> str:
+def fingerprint(network: nn.Module) -> str:
     """Return 16 hexadecimal digits that change whenever the embeddings may."""
     digest = hashlib.sha256()
     for tensor in network.state_dict().values():
@@ -84,11 +85,36 @@ def fingerprint(network: Network) -> str:
     return digest.hexdigest()[:16]
 
 
-def _background(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
+def background_of(learnt: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    """Return a summary of the embeddings of training objects."""
     if not len(learnt):
         return ()
     centres, _ = condense(learnt, np.ones(len(learnt)), min(_BACKGROUND_SIZE, len(learnt)))
     return tuple(map(tuple, centres.astype(float).round(4).tolist()))
+
+
+def traced(
+    module: nn.Module, example: tuple[Tensor, ...], outputs: Sequence[str], axes: dict[int, str]
+) -> onnx.ModelProto:
+    """Return the graph of a module that takes an image, whose `axes` may vary, and maybe boxes."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        # The TorchScript exporter is deprecated, but the newer one starts at opset 18.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            module.eval(),
+            example,
+            buffer,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=_WRITTEN_OPSET,
+            input_names=[IMAGE, BOXES][: len(example)],
+            output_names=list(outputs),
+            dynamic_axes={IMAGE: axes},
+        )
+    model = onnx.load_model_from_string(buffer.getvalue())
+    model.opset_import[0].version = _OPSET
+    onnx.checker.check_model(model)
+    return model
 
 
 def export(network: Network, learnt: Tensor, path: Path, half: bool = False) -> ModelInfo:
@@ -98,29 +124,13 @@ def export(network: Network, learnt: Tensor, path: Path, half: bool = False) -> 
     With `half`, the weights are stored in FP16.
     """
     example = (torch.zeros(1, 96, 128, 3, dtype=torch.uint8), torch.ones(GIVEN_BOXES, 4))
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        # The TorchScript exporter is deprecated, but the newer one starts at opset 18.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            Deployed(network).eval(),
-            example,
-            buffer,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=_WRITTEN_OPSET,
-            input_names=[IMAGE, BOXES],
-            output_names=list(Outputs._fields),
-            dynamic_axes={IMAGE: {1: "height", 2: "width"}},
-        )
-    model = onnx.load_model_from_string(buffer.getvalue())
-    model.opset_import[0].version = _OPSET
-    onnx.checker.check_model(model)
+    model = traced(Deployed(network), example, Outputs._fields, {1: "height", 2: "width"})
     if half:
         round_weights(model.graph)
     info = replace(
         network.info,
         fingerprint=fingerprint(network),
-        background_embeddings=_background(learnt.numpy()),
+        background_embeddings=background_of(learnt.numpy()),
     )
     write_calibrated(path, ModelFile(path, model.SerializeToString(), info, {}, None), {})
     return info

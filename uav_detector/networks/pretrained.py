@@ -6,7 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from uav_detector.core.errors import UserError
 from uav_detector.networks.convnext import ConvNext
@@ -22,7 +22,12 @@ def load_pretrained(network: Network, source: str) -> None:
     body, name = network.trunk.body, network.info.architecture
     if not isinstance(body, ConvNext):
         raise UserError(f"{name} takes no pretrained backbone; choose a ConvNeXt with --arch")
-    state, own = _read(source), body.backbone.state_dict()
+    load_stages(body.backbone, source, name)
+
+
+def load_stages(stages: nn.Module, source: str, name: str) -> None:
+    """Do that for any row of `Stage`s; `name` is the network's."""
+    state, own = _read(source), stages.state_dict()
     try:
         taken = {key: state[timm_name(key)].reshape(tensor.shape) for key, tensor in own.items()}
         for key in (key for key in own if ".project." in key):
@@ -33,7 +38,7 @@ def load_pretrained(network: Network, source: str) -> None:
             f"{source} is not timm's ConvNeXt of the widths of {name}; see docs/training.md"
         ) from error
     taken["0.entry.weight"] = taken["0.entry.weight"].flip(1) * _GAIN  # frames are BGR
-    body.backbone.load_state_dict(taken)
+    stages.load_state_dict(taken)
 
 
 def timm_name(key: str) -> str:

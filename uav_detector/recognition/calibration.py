@@ -8,20 +8,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from uav_detector.core.labels import class_of
-from uav_detector.detection.engine import ModelInfo
+from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.individuals import are_individuals
 from uav_detector.recognition.matching import Match, Matcher
 
 # Sizes are `boxes.seen_sizes`.
 SMALLEST_CLASSIFIED = 15.0  # smaller objects get their class alone
 SIZE_BANDS = (24.0, 40.0)  # altitude looks like novelty, so each band has its own threshold
 QUANTILE, NORMAL, FIXED = "held-out quantile", "normal fit to few examples", "fixed default"
+LIKENESS = "likeness to single objects"
 
 _FOLDS = 12
 _TAIL = 4  # a class or band has its own threshold once this many examples should exceed it
 _HEAVIEST = 10  # times the median weight
 _FEWEST_TO_FIT = 5
 _FIXED_THRESHOLD, _FIXED_DISTANCE = 0.0, 0.8
+_RARER = 5  # the tail is measured from the stated rate to this share of it
+_LEAST_TAIL, _FIXED_TAIL = 0.01, 1.0
 _CLASS_LEVEL = 0.99  # this share of known objects lies within `Calibration.distance`
 
 
@@ -34,18 +38,20 @@ class Calibration:
     held_out: int  # independent examples behind the thresholds
     distance: float  # beyond it, the gallery does not vouch even for the class
     thresholds: dict[str, list[float]]  # beyond it the sub-class is unknown; by class and band
+    # So much further beyond, known objects are e times rarer. 0 in a file that must be calibrated.
+    tail: float
 
 
-def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
+def calibrate(examples: Examples, info: EmbedderInfo, rate: float) -> Calibration:
     """Match each example against those of other clips or tracks, and take quantiles."""
-    rows, distances, novelty_logits = _held_out_matches(examples, info)
-    held = examples.take(rows)
+    broad = examples.take(~are_individuals(examples, info))
+    rows, distances, novelty_logits = _held_out_matches(broad, info)
+    held = broad.take(rows)
     # A few added examples may stand for thousands in matching, but must not decide a quantile.
     weights = np.minimum(held.weights, _HEAVIEST * np.median(examples.weights))
     classes = np.array([class_of(label) for label in held.labels], str)
     bands = np.digitize(held.sizes, SIZE_BANDS)
-    # Views of one track count once between them.
-    identities = np.where(held.tracks == "", -1 - np.arange(len(held)), held.groups)
+    identities = held.objects  # views of one track count once between them
     count = len(set(identities))
 
     if count >= 1 / rate - 1:
@@ -53,7 +59,7 @@ def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
     elif count >= _FEWEST_TO_FIT:
         method, pooled = NORMAL, _prediction_bound(novelty_logits, 1 - rate, count)
     else:
-        method, pooled = FIXED, _FIXED_THRESHOLD
+        method, pooled = FIXED if len(broad) else LIKENESS, _FIXED_THRESHOLD
 
     def threshold(*pools: np.ndarray) -> float:
         for pool in pools:
@@ -68,14 +74,27 @@ def calibrate(examples: Examples, info: ModelInfo, rate: float) -> Calibration:
         ]
         for name in sorted({class_of(label) for label in examples.labels.tolist()})
     }
-    distance = _FIXED_DISTANCE
+    distance, tail = _FIXED_DISTANCE, _FIXED_TAIL
     if method == QUANTILE:
         distance = _quantile(distances, weights, _CLASS_LEVEL, count)
-    return Calibration(rate, method, count, distance, thresholds)
+    if count >= _FEWEST_TO_FIT:
+        excess = novelty_logits - [thresholds[name][band] for name, band in zip(classes, bands)]
+        tail = max(_tail(excess, weights, rate, count), _LEAST_TAIL)
+    return Calibration(rate, method, count, distance, thresholds, tail)
+
+
+def _tail(values: np.ndarray, weights: np.ndarray, rate: float, count: int) -> float:
+    """Return the scale of an exponential tail through two quantiles."""
+    levels = (1 - rate, 1 - rate / _RARER)
+    if count >= _TAIL * _RARER / rate:
+        low, high = (_quantile(values, weights, level, count) for level in levels)
+    else:
+        low, high = (_prediction_bound(values, level, count) for level in levels)
+    return (high - low) / math.log(_RARER)
 
 
 def _held_out_matches(
-    examples: Examples, info: ModelInfo
+    examples: Examples, info: EmbedderInfo
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows that can be held out, with their distances and novelty logits.
 
@@ -84,7 +103,7 @@ def _held_out_matches(
     """
     folds = examples.groups % _FOLDS
     usable = examples.detected & (examples.sizes >= SMALLEST_CLASSIFIED)
-    usable &= ~np.isin(examples.clips, info.trained_clips) & ~examples.named_in_flight
+    usable &= ~np.isin(examples.clips, info.trained_clips)
     distances, novelty_logits = np.full((2, len(examples)), np.nan)
     for fold in np.unique(folds[usable]):
         rest = examples.take(folds != fold)

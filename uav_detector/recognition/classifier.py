@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,78 +11,135 @@ import numpy as np
 from uav_detector.core import boxes
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import BadFrameError, UserError
-from uav_detector.core.labels import UNKNOWN
-from uav_detector.detection.engine import ModelInfo
+from uav_detector.core.labels import UNKNOWN, class_of
+from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.calibration import SIZE_BANDS, SMALLEST_CLASSIFIED
 from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.individuals import Individuals, are_individuals
 from uav_detector.recognition.matching import Matcher
 from uav_detector.recognition.relative_size import relative_sizes
 
-# To a gallery of whole objects, half a car looks novel, so its threshold is this much higher.
-_EDGE_ALLOWANCE = 2.0
-_EDGE_SHARE = 0.02  # a gallery with this share of cut examples needs no allowance
+_EDGE_MARGIN = 8.0  # input pixels: the box of a cut object often stops short of the edge
+_EDGE_ALLOWANCE = 3.0  # half a car looks novel, so its margin is this much lower
+
+
+class Sightings(NamedTuple):
+    """Those of a frame's objects that have an embedding by the gallery's embedder."""
+
+    fingerprint: str
+    rows: np.ndarray
+    embeddings: np.ndarray
+    logits: np.ndarray | None = None  # as in `Embedded`, if it is a crop embedder
+
+    @classmethod
+    def of(cls, objects: Detections, logits: np.ndarray | None = None) -> Sightings:
+        """Return every object, with the embedding that it came with."""
+        return cls(objects.frame.fingerprint, np.arange(len(objects)), objects.embeddings, logits)
 
 
 class Classification(NamedTuple):
-    """Parallel arrays over the objects."""
+    """Parallel arrays over the sightings."""
 
     legible: np.ndarray  # whether it is large enough to tell
-    margins: np.ndarray  # the novelty logit, less its threshold
+    whole: np.ndarray  # the chance that the frame's edge does not cut it
+    object_logits: np.ndarray  # that it is an object at all; 0 where that cannot be told
+    # Positive if it is unknown. Each unit more is e times rarer among known objects.
+    margins: np.ndarray
     nearest: np.ndarray  # the closest `class/sub-class`
     classes: np.ndarray  # its class, should it be unclassified or unknown
+    usual_sizes: np.ndarray  # the relative size of that sub-class
 
 
 class Classifier:
-    """Keeps the gallery's prototypes and thresholds."""
+    """Keeps the gallery's prototypes and thresholds. `head_classes` are the detector's."""
 
-    def __init__(self, gallery: Gallery, info: ModelInfo) -> None:
-        self.info, self._head_classes = info, np.array(info.classes)
+    def __init__(self, gallery: Gallery, info: EmbedderInfo, head_classes: Sequence[str]) -> None:
+        self.info, self.head_classes = info, np.array(head_classes)
+        self._verified = np.isin(self.head_classes, info.classes)
         self.use(gallery)
 
     def use(self, gallery: Gallery) -> None:
         """Match against this gallery from now on."""
-        self.gallery, self._matcher = gallery, Matcher(gallery.examples, self.info)
-        self._classes = self._matcher.classes.tolist()
-        limits = gallery.calibration.thresholds
-        self._thresholds = np.array([limits[name] for name in self._classes])
-        self._allowance = _EDGE_ALLOWANCE * (gallery.examples.at_edge.mean() < _EDGE_SHARE)
-        self.labels: list[str] = self._matcher.labels.tolist()
+        self.gallery, examples = gallery, gallery.examples
+        single = are_individuals(examples, self.info)
+        self._individuals = Individuals(examples.take(single), self.info) if single.any() else None
+        self._matcher = None if single.all() else Matcher(examples.take(~single), self.info)
+        if self._matcher:
+            limits = gallery.calibration.thresholds
+            self._thresholds = np.array([limits[name] for name in self._matcher.classes.tolist()])
+            self._class_odds = self._matcher.class_odds(self.head_classes)
+        self.labels: list[str] = np.unique(examples.labels).tolist()
+        self._classes = set(map(class_of, self.labels))
 
-    def __call__(self, objects: Detections) -> Detections:
+    def __call__(self, objects: Detections, logits: np.ndarray | None = None) -> Detections:
         """Label each object by this sighting alone."""
-        return self.label(objects, self.classify(objects))
+        classified = self.classify(objects, Sightings.of(objects, logits))
+        return self.label(objects, classified, classified.margins > 0)
 
-    def classify(self, objects: Detections) -> Classification:
-        """Hold each object against the gallery."""
-        if objects.frame.fingerprint != self.gallery.fingerprint:
+    def classify(
+        self, objects: Detections, sightings: Sightings, usual_sizes: np.ndarray | float = 0.0
+    ) -> Classification:
+        """Hold sightings against the gallery. `usual_sizes` is what is known of all the objects."""
+        self.check(sightings.fingerprint, sightings.embeddings)
+        frame, (_, rows, embeddings, logits) = objects.frame, sightings
+        xywh, heads = objects.boxes[rows], objects.classes[rows]
+        sizes = boxes.seen_sizes(xywh, frame.scale)
+        legible, classes = sizes >= SMALLEST_CLASSIFIED, self.head_classes[heads]
+        margins, nearest, usual = np.full(len(rows), np.inf), classes, np.zeros(len(rows))
+
+        def measure(expected: np.ndarray) -> np.ndarray:
+            everyone = np.zeros(len(objects)) + usual_sizes
+            everyone[rows] = expected
+            return relative_sizes(objects, everyone)[rows]
+
+        if (matcher := self._matcher) and len(rows):
+            match, limits = matcher(embeddings, measure, self._class_odds[heads]), self._thresholds
+            margins = match.novelty_logits - limits[match.classes, np.digitize(sizes, SIZE_BANDS)]
+            margins /= self.gallery.calibration.tail
+            nearest, usual = matcher.labels[match.nearest], matcher.usual_sizes[match.nearest]
+            # Far from every known class, an object keeps the head's.
+            vouched = legible & (match.distances <= self.gallery.calibration.distance)
+            classes = np.where(vouched, matcher.classes[match.classes], classes)
+        if self._individuals:
+            names, own = self._individuals(embeddings)
+            nearest = np.where((own <= 0) | (own < margins) & (margins > 0), names, nearest)
+            margins = np.minimum(margins, own)
+
+        if logits is None:
+            whole, object_logits = 1.0 - boxes.at_edge(xywh, frame.size_wh), np.zeros(len(rows))
+        else:
+            near_edge = boxes.at_edge(xywh, frame.size_wh, _EDGE_MARGIN / frame.scale)
+            whole = np.where(near_edge, 0.5 + 0.5 * np.tanh(logits[:, 1] / 2), 1)
+            object_logits = logits[:, 0] * self._verified[heads]
+        margins = margins - _EDGE_ALLOWANCE * (1 - whole) * (margins > 0)
+        return Classification(
+            legible, whole, object_logits, margins, nearest, classes, np.nan_to_num(usual)
+        )
+
+    def check(self, fingerprint: str, embeddings: np.ndarray) -> None:
+        """Refuse embeddings that are not this embedder's, or are broken."""
+        if fingerprint != self.gallery.fingerprint:
             raise UserError(
-                "the detector runs another model than the classifier; "
-                "give both the same model and gallery"
+                "the detector runs another model or embedder than the classifier; "
+                "give both the same model, embedder and gallery"
             )
-        if not (np.abs((objects.embeddings**2).sum(axis=1) - 1) < 0.05).all():
+        width = self.gallery.examples.embeddings.shape[1]
+        if embeddings.shape[1] != width or not (abs((embeddings**2).sum(axis=1) - 1) < 0.05).all():
             raise BadFrameError("an embedding is zero or NaN; check the engine")
-        match = self._matcher(objects.embeddings, partial(relative_sizes, objects), objects.classes)
-        sizes = boxes.seen_sizes(objects.boxes, objects.frame.scale)
-        margins = (
-            match.novelty_logits - self._thresholds[match.classes, np.digitize(sizes, SIZE_BANDS)]
-        )
-        margins -= self._allowance * boxes.at_edge(objects.boxes, objects.frame.size_wh)
-        legible = sizes >= SMALLEST_CLASSIFIED
-        # Far from every known class, an object keeps the head's.
-        vouched = legible & (match.distances <= self.gallery.calibration.distance)
-        classes = np.where(
-            vouched, self._matcher.classes[match.classes], self._head_classes[objects.classes]
-        )
-        return Classification(legible, margins, self._matcher.labels[match.nearest], classes)
 
-    def label(self, objects: Detections, classified: Classification) -> Detections:
-        """Fill in the labels, `nearest` and `novelty`."""
-        legible, margins, nearest, classes = classified
-        labels = np.where(legible, nearest, classes).tolist()
-        for row in np.flatnonzero(legible & (margins > 0)).tolist():
+    def label(
+        self, objects: Detections, classified: Classification, unknown: np.ndarray
+    ) -> Detections:
+        """Fill in the labels, `nearest` and `novelty`.
+
+        An object that is neither known nor settled as `unknown` gets its class alone.
+        """
+        legible, margins, classes = classified.legible, classified.margins, classified.classes
+        labels = np.where(legible & (margins <= 0), classified.nearest, classes).tolist()
+        for row in np.flatnonzero(legible & unknown).tolist():
             labels[row] = f"{classes[row]}/{UNKNOWN}" if classes[row] in self._classes else UNKNOWN
-        novelty = novelty_of(margins)
-        return replace(objects, labels=np.array(labels, str), nearest=nearest, novelty=novelty)
+        named, novelty = np.array(labels, str), novelty_of(margins)
+        return replace(objects, labels=named, nearest=classified.nearest, novelty=novelty)
 
 
 def novelty_of(margins: np.ndarray) -> np.ndarray:

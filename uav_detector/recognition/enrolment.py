@@ -19,11 +19,12 @@ from uav_detector.detection.engine import Engine
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.recognition.calibration import SMALLEST_CLASSIFIED
+from uav_detector.recognition.embedders import Embedder
 from uav_detector.recognition.examples import Examples
-from uav_detector.recognition.patches import Patch, cut_patches, embed_patches
+from uav_detector.recognition.patches import Patch, cut_patches
 from uav_detector.recognition.relative_size import relative_sizes
 
-# Examples of a sub-class. Clips that the network has and has not learnt get this many each, as
+# Examples of a sub-class. Clips that the embedder has and has not learnt get this many each, as
 # only the latter serve for calibration.
 _MOST = 400
 
@@ -43,9 +44,9 @@ class _Row(NamedTuple):
 class Enroller:
     """Takes the detector's own box where it finds an object, as it will in flight."""
 
-    def __init__(self, engine: Engine, settings: DetectorSettings) -> None:
+    def __init__(self, engine: Engine, embedder: Embedder, settings: DetectorSettings) -> None:
         self._engine, self._detector = engine, Detector(engine, settings)
-        self._learnt = frozenset(engine.info.trained_clips)
+        self._embedder, self._learnt = embedder, frozenset(embedder.info.trained_clips)
         self.long_side = settings.long_side or engine.info.long_side
 
     def find(self, image: np.ndarray, moving: bool = False) -> Detections:
@@ -53,7 +54,7 @@ class Enroller:
         return suppress(self._detector(image, moving), NmsSettings())
 
     def census(self, source: Iterable[LabelledFrame]) -> Counter[tuple[str, bool]]:
-        """Count objects by label, and by whether the network has learnt their clip."""
+        """Count objects by label, and by whether the embedder has learnt their clip."""
         return Counter(key for frame in source for _, key in self._strata(frame))
 
     def _strata(self, frame: LabelledFrame) -> list[tuple[int, tuple[str, bool]]]:
@@ -82,7 +83,7 @@ class Enroller:
         labels, patches, sizes, measured, at_edge, weights, clips, tracks, heads = zip(*rows)
         return Examples(
             labels=_two_level(labels, heads),
-            embeddings=embed_patches(self._engine, patches),
+            embeddings=self._embedder.embed_patches(patches),
             sizes=np.array(sizes),
             relative_sizes=np.array(measured),
             weights=np.array(weights),
@@ -92,6 +93,7 @@ class Enroller:
             at_edge=np.array(at_edge),
             jpegs=np.array([patch.jpeg for patch in patches], object),
             boxes=np.array([patch.box for patch in patches]),
+            individual=np.zeros(len(rows), bool),
         )
 
     def _cut(self, frame: LabelledFrame, weights: Mapping[int, float]) -> list[_Row]:

@@ -24,6 +24,7 @@ class Examples:
     at_edge: np.ndarray  # bool: as `boxes.at_edge` gives it
     jpegs: np.ndarray  # object: `Patch.jpeg`; empty bytes where the patch was not kept
     boxes: np.ndarray  # (N, 4): `Patch.box`
+    individual: np.ndarray  # bool: whether it was enrolled as one object, by its box or its track
 
     def __post_init__(self) -> None:
         if len({len(array) for array in vars(self).values()}) > 1:
@@ -59,9 +60,11 @@ class Examples:
         return Examples(**{k: np.concatenate([a, vars(more)[k]]) for k, a in vars(self).items()})
 
     @property
-    def named_in_flight(self) -> np.ndarray:
-        """Which examples alerted before they were enrolled, and so are unlike the rest."""
-        return np.char.startswith(self.clips, NAMED_IN_FLIGHT)
+    def objects(self) -> np.ndarray:
+        """A number for each example; views of one track, under one label, share it."""
+        keys = np.char.add(self.groups.astype(str), np.char.add(" ", self.labels))
+        tracks = np.unique(keys, return_inverse=True)[1]
+        return np.where(self.tracks == "", -1 - np.arange(len(self)), tracks)
 
     @property
     def groups(self) -> np.ndarray:

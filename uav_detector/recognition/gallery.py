@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -12,30 +13,30 @@ from uav_detector.core.errors import UserError
 from uav_detector.core.labels import class_of
 from uav_detector.core.limits import EXAMPLES, SUB_CLASSES
 from uav_detector.core.storage import read_archive, write_archive
-from uav_detector.detection.engine import ModelInfo
+from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.calibration import SIZE_BANDS, Calibration, calibrate
-from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.examples import NAMED_IN_FLIGHT, Examples
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _THRESHOLDS_KEY, _SIZES_KEY = "strangeness", "statures"  # as the file names them
-_LAYOUT = ["U1", "f2", "f1", "f1", "f1", "U1", "U1", "b1", "b1", "O1", "f2"]  # of `Examples`
+_LAYOUT = ["U1", "f2", "f1", "f1", "f1", "U1", "U1", "b1", "b1", "O1", "f2", "b1"]
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """Examples as one model embeds them, with their thresholds."""
+    """Examples as one embedder embeds them, with their thresholds."""
 
     fingerprint: str
     examples: Examples
     calibration: Calibration
 
     @classmethod
-    def calibrated(cls, examples: Examples, info: ModelInfo, rate: float) -> Gallery:
+    def calibrated(cls, examples: Examples, info: EmbedderInfo, rate: float) -> Gallery:
         """Make a gallery that calls about `rate` of the known objects unknown."""
         _check_size(examples)
         return cls(info.fingerprint, examples, calibrate(examples, info, rate))
 
-    def recalibrated(self, examples: Examples, info: ModelInfo) -> Gallery:
+    def recalibrated(self, examples: Examples, info: EmbedderInfo) -> Gallery:
         """Make a gallery of other examples, at this one's false-unknown rate."""
         return self.calibrated(examples, info, self.calibration.false_unknown_rate)
 
@@ -69,6 +70,9 @@ class Gallery:
         try:
             if header["format_version"] == 1:
                 arrays[_SIZES_KEY] = np.full(len(arrays["labels"]), np.nan)
+            if header["format_version"] <= 2:
+                arrays["individual"] = _enrolled_singly(arrays)
+                header["calibration"]["tail"] = 0.0
             arrays["relative_sizes"], calibration = arrays.pop(_SIZES_KEY), header["calibration"]
             calibration["thresholds"] = calibration.pop(_THRESHOLDS_KEY)
             parts = np.split(arrays.pop("jpeg_bytes"), arrays.pop("jpeg_ends"))[:-1]
@@ -102,9 +106,15 @@ class Gallery:
             and not np.isinf(examples.relative_sizes).any()
             and limits.shape[1] == len(SIZE_BANDS) + 1
             and np.isfinite(limits + calibration.distance).all()
+            and 0 <= calibration.tail < np.inf
             and 0 < calibration.false_unknown_rate < 1
         ):
             raise ValueError("a value is out of range")
+
+
+def _enrolled_singly(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Tell it for formats 1 and 2, which mark only what was named in flight."""
+    return np.char.startswith(arrays["clips"], NAMED_IN_FLIGHT)
 
 
 def _check_size(examples: Examples) -> None:

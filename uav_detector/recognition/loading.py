@@ -1,25 +1,29 @@
-"""Galleries as the model in use embeds them."""
+"""Galleries as the embedder in use embeds them."""
 
 from __future__ import annotations
 
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from uav_detector.core.errors import UserError
-from uav_detector.core.shipped import gallery_path, model_path, shipped_galleries
+from uav_detector.core.shipped import embedder_path, gallery_path, model_path, shipped_galleries
 from uav_detector.core.storage import locked, user_folder
-from uav_detector.detection.engine import ModelInfo
-from uav_detector.engines.choice import open_engine
+from uav_detector.detection.engine import Engine, ModelInfo
+from uav_detector.engines.choice import open_crop_engine, open_engine
+from uav_detector.engines.embedder_file import EmbedderInfo, read_embedder
 from uav_detector.engines.model_file import read_model
-from uav_detector.engines.settings import ModelSettings
+from uav_detector.engines.settings import NETWORK, ModelSettings
 from uav_detector.recognition.classifier import Classifier
+from uav_detector.recognition.embedders import CropEmbedder, Embedder, NetworkEmbedder, network_info
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.gallery import Gallery
-from uav_detector.recognition.patches import Patch, embed_patches
+from uav_detector.recognition.patches import Patch
 from uav_detector.recognition.settings import ClassifierSettings
 
 _log = logging.getLogger(__name__)
@@ -30,31 +34,57 @@ def model_info(model: ModelSettings) -> ModelInfo:
     return read_model(model_path(model.model)).info
 
 
-def model_for(settings: ClassifierSettings, model: ModelSettings) -> ModelSettings:
-    """Return the model to run with a gallery.
+def embedder_info(model: ModelSettings) -> EmbedderInfo:
+    """Return that of the embedder."""
+    if model.embedder == NETWORK:
+        return network_info(model_info(model))
+    return read_embedder(embedder_path(model.embedder)).info
 
-    One that cannot be re-embedded gets the shipped weights that it was made with, unless the user
-    has asked for another network.
+
+def open_crop_embedder(model: ModelSettings) -> CropEmbedder | None:
+    """Start the crop embedder, unless the network's own is asked for."""
+    return None if model.embedder == NETWORK else CropEmbedder(open_crop_engine(model))
+
+
+@contextmanager
+def using_embedder(model: ModelSettings, engine: Engine | None = None) -> Iterator[Embedder]:
+    """Yield either embedder. `engine` is the model's, if it is running already."""
+    if crops := open_crop_embedder(model):
+        with closing(crops.engine):
+            yield crops
+    elif engine:
+        yield NetworkEmbedder(engine)
+    else:
+        with closing(open_engine(model)) as opened:
+            yield NetworkEmbedder(opened)
+
+
+def model_for(settings: ClassifierSettings, model: ModelSettings) -> ModelSettings:
+    """Return the model and the embedder to run with a gallery.
+
+    One that cannot be re-embedded gets the weights that it was made with, if they are the model's
+    or shipped ones, unless the user has asked for others.
     """
     if not settings.gallery:
         return model
     gallery = Gallery.load(gallery_path(settings.gallery))
-    if gallery.examples.jpegs.astype(bool).all():
-        return model
-    info, own = model_info(model), shipped_for(gallery.fingerprint)
-    if not own or gallery.fingerprint == info.fingerprint:
-        return model
-    if model.model and not own.stem.startswith(f"{model.model}-v"):
-        return model
     bare = gallery.examples.take(~gallery.examples.jpegs.astype(bool))
-    if not (lost := _lost(bare, _substitutes(bare, gallery.fingerprint, info))):
+    if not len(bare) or (info := embedder_info(model)).fingerprint == gallery.fingerprint:
         return model
+    lost = _lost(bare, _substitutes(bare, gallery.fingerprint, info))
+    if not lost or model.embedder not in ("", NETWORK):
+        return model
+    own = _shipped_model(gallery.fingerprint)
+    if gallery.fingerprint != model_info(model).fingerprint:
+        if not own or (model.model and not own.startswith(f"{model.model}-v")):
+            return model
+        model = replace(model, model=own)
     _log.warning(
         "Running %s, which %s was made with, as it holds no pictures of %s; "
         "`uav-detector gallery carry --rebuild-from` moves it to newer weights",
-        *(own.stem, settings.gallery, lost),
+        *(own or model.model, settings.gallery, lost),
     )
-    return replace(model, model=own.stem)
+    return replace(model, embedder=NETWORK)
 
 
 def _lost(bare: Examples, substitutes: Examples) -> str:
@@ -62,9 +92,10 @@ def _lost(bare: Examples, substitutes: Examples) -> str:
 
 
 def chosen_gallery(settings: ClassifierSettings, model: ModelSettings) -> Path:
-    """Return the gallery that the settings name or, without one, that which ships for the model."""
-    shipped = None if settings.gallery else shipped_for(model_info(model).fingerprint)
-    return shipped or gallery_path(settings.gallery)
+    """Return the gallery that the settings name, or else the embedder's shipped one."""
+    if settings.gallery or not model.embedder:
+        return gallery_path(settings.gallery)
+    return shipped_for(embedder_info(model).fingerprint) or gallery_path("")
 
 
 def flight_galleries(settings: ClassifierSettings, model: ModelSettings) -> tuple[Path, Path]:
@@ -77,32 +108,38 @@ def flight_galleries(settings: ClassifierSettings, model: ModelSettings) -> tupl
     return own if own.exists() else chosen, own
 
 
+@lru_cache(None)
 def shipped_for(fingerprint: str) -> Path | None:
     """Return the shipped gallery that was made with these weights."""
     paths = shipped_galleries()
     return next((path for path in paths if Gallery.load(path).fingerprint == fingerprint), None)
 
 
+def _shipped_model(fingerprint: str) -> str:
+    path = shipped_for(fingerprint)
+    return path.stem if path and path != gallery_path("") else ""
+
+
 def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Classifier:
-    """Load the gallery for the model."""
-    info, path = model_info(model), chosen_gallery(settings, model)
+    """Load the gallery for the embedder."""
+    info, path = embedder_info(model), chosen_gallery(settings, model)
     gallery = Gallery.load(path)
-    if gallery.fingerprint != info.fingerprint:
+    if gallery.fingerprint != info.fingerprint or not gallery.calibration.tail:
         gallery = gallery.recalibrated(re_embed(gallery, path, model, info), info)
-    return Classifier(gallery, info)
+    return Classifier(gallery, info, model_info(model).classes)
 
 
 def re_embed(
     gallery: Gallery,
     path: Path,
     model: ModelSettings,
-    info: ModelInfo,
+    info: EmbedderInfo,
     rebuilt: Examples | None = None,
 ) -> Examples:
-    """Return the examples from `path` as this model embeds them.
+    """Return the examples from `path` as this embedder embeds them.
 
     Those with a picture are embedded anew. The others give way to examples of their sub-classes:
-    `rebuilt` ones or, if they came from a shipped gallery, those that ship with this model.
+    `rebuilt` ones or, if they came from a shipped gallery, those that ship with this embedder.
     """
     examples = gallery.examples
     if gallery.fingerprint == info.fingerprint:
@@ -111,29 +148,29 @@ def re_embed(
     bare, examples = examples.take(~pictured), examples.take(pictured)
     substitutes = _substitutes(bare, gallery.fingerprint, info) if rebuilt is None else rebuilt
     if lost := _lost(bare, substitutes):
-        own = shipped_for(gallery.fingerprint)
+        own = _shipped_model(gallery.fingerprint)
         raise UserError(
-            f"{path} was made with another model and holds no pictures of {lost}; "
-            f"keep to {f'`--model {own.stem}`' if own else 'that model'}, drop those with "
+            f"{path} was made with another embedder and holds no pictures of {lost}; "
+            f"keep to {f'`--model {own}`' if own else 'that one'}, drop those with "
             "`uav-detector gallery remove`, or make them anew from their labelled source: "
-            f"`uav-detector gallery carry --gallery {path} --rebuild-from DATASET -o FILE "
-            f"--model {model_path(model.model)}`"
+            f"`uav-detector gallery carry --gallery {path} --rebuild-from DATASET -o FILE`"
         )
-    _log.info("%s was made with another model; embedding its %d pictures anew", path, len(examples))
-    if len(examples):
-        with closing(open_engine(model)) as engine:
-            embeddings = embed_patches(engine, map(Patch, examples.jpegs, examples.boxes))
-        examples = replace(examples, embeddings=embeddings)
-    return substitutes.take(np.isin(substitutes.labels, bare.labels)).joined(examples)
+    kept = substitutes.take(np.isin(substitutes.labels, bare.labels))
+    if not len(examples):
+        return kept
+    _log.info("%s is from another embedder; embedding its %d pictures anew", path, len(examples))
+    with using_embedder(model) as embedder:
+        patches = list(map(Patch, examples.jpegs, examples.boxes))
+        examples = replace(examples, embeddings=embedder.embed_patches(patches))
+    return kept.joined(examples) if len(kept) else examples
 
 
-def _substitutes(bare: Examples, made_with: str, info: ModelInfo) -> Examples:
-    """Return the model's shipped examples, but for sub-classes in which `bare` has the user's."""
+def _substitutes(bare: Examples, made_with: str, info: EmbedderInfo) -> Examples:
+    """Return the shipped examples, but for sub-classes in which `bare` has the user's own."""
     old, new = map(shipped_for, (made_with, info.fingerprint)) if len(bare) else (None, None)
     if not (old and new):
         return bare.take(np.arange(0))
-    shipped = set(map(bytes, Gallery.load(old).examples.embeddings))
-    own = bare.labels[[bytes(embedding) not in shipped for embedding in bare.embeddings]]
+    own = bare.labels[~np.isin(bare.clips, Gallery.load(old).examples.clips)]
     examples = Gallery.load(new).examples
     return examples.take(~np.isin(examples.labels, own))
 
@@ -143,7 +180,7 @@ def save_named(gallery: Gallery, clip: str, path: Path) -> None:
     with locked(path.resolve().parent):
         stored = Gallery.load(path) if path.exists() else gallery
         if stored.fingerprint != gallery.fingerprint:
-            stored = gallery  # as it was re-embedded for this model
+            stored = gallery  # as it was re-embedded for this flight
         rest = stored.examples.take(stored.examples.clips != clip)
         named = gallery.examples.take(gallery.examples.clips == clip)
         stored.holding(rest.joined(named)).save(path)

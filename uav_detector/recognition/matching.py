@@ -1,4 +1,4 @@
-"""Matching objects against a gallery: rough, then fine.
+"""Matching objects against a gallery's broad sub-classes: rough, then fine.
 
 Each sub-class is a mixture of a few prototypes, so the time does not grow with its examples.
 """
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_detector.core.labels import class_of
-from uav_detector.detection.engine import ModelInfo
+from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.prototypes import condense, unit
 
@@ -21,8 +21,6 @@ _FEW = 5  # this many examples are drawn halfway to their mean, and more of them
 _SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
 _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
 _UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
-# Below this density, a sub-class of a few followed objects soon yields its name to a broad one.
-_SAME_OBJECT = math.exp(0.93 * _SHARPNESS)
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 _FEWEST_SIZES = 20  # examples with a relative size, from which it counts for their sub-class
 # Log odds for each squared unit of relative size: from a sub-class's own, and from anything's.
@@ -43,11 +41,11 @@ class Matcher:
     """Asks not how far an object is from the gallery, but how much nearer it is to anything else.
 
     Distance alone takes every blurred or half-hidden car for an unknown object. Such a car is also
-    far from the model's background embeddings, a summary of all that it has learnt, while a truly
-    unknown object is not.
+    far from the embedder's background, a summary of all that it has learnt, while a truly unknown
+    object is not.
     """
 
-    def __init__(self, examples: Examples, info: ModelInfo) -> None:
+    def __init__(self, examples: Examples, info: EmbedderInfo) -> None:
         self.labels, index = np.unique(examples.labels, return_inverse=True)
         names = [class_of(label) for label in self.labels]
         self.classes, self._class_of_label = np.unique(names, return_inverse=True)
@@ -61,55 +59,46 @@ class Matcher:
             [shares for _, shares in parts]
         )
         self._prototypes_of_class = self._in_class[owners].T.copy()
-        self._background = np.array(info.background_embeddings, np.float32).reshape(
-            -1, self._prototypes.shape[1]
-        )
-        self._background_shares = np.ones(len(self._background), np.float32) / max(
-            len(self._background), 1
-        )
-        self._relative_sizes = np.array(
+        self._background = info.background.reshape(-1, self._prototypes.shape[1])
+        self.usual_sizes = np.array(
             [_usual(examples.relative_sizes[index == label]) for label in range(len(parts))],
             np.float32,
-        )
-
-        self._individuals = np.array(
-            [_is_individual(examples.take(index == n)) for n in range(len(parts))]
         )
         totals = np.bincount(index, examples.weights)
         commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
         self._priors = np.maximum(totals / commonest, _RAREST).astype(np.float32)
-        # The head has no say about a class that it does not know.
-        overruled = (np.array(info.classes)[:, None] != self.classes) & np.isin(
-            self.classes, info.classes
-        )
-        self._head_odds = np.where(overruled, 1 / _HEAD_ODDS, 1.0)
+
+    def class_odds(self, head_classes: np.ndarray) -> np.ndarray:
+        """Return the odds of each class here, for each that the rough head may choose.
+
+        The head has no say about a class that it does not know.
+        """
+        overruled = (head_classes[:, None] != self.classes) & np.isin(self.classes, head_classes)
+        return np.where(overruled, 1 / _HEAD_ODDS, 1.0)
 
     def __call__(
         self,
         embeddings: np.ndarray,
         measure: Callable[[np.ndarray], np.ndarray],
-        heads: np.ndarray | None = None,
+        class_odds: np.ndarray | float = 1.0,
     ) -> Match:
-        """Match unit vectors; `heads` are the rough head's choices, where it has made any.
+        """Match unit vectors, each with its row of `class_odds`.
 
         `measure` returns the objects' relative sizes, given those that their appearance suggests.
         """
         density = _density(embeddings, self._prototypes)
         by_label = density @ self._shares
-        by_class = (by_label * self._priors) @ self._in_class
-        classes = (by_class if heads is None else by_class * self._head_odds[heads]).argmax(axis=1)
+        classes = ((by_label * self._priors) @ self._in_class * class_odds).argmax(axis=1)
 
-        # The root: the full prior would all but never name a rare sub-class.
-        naming = np.sqrt(self._priors)
-        if self._individuals.any():
-            naming = naming * np.minimum(by_label / _SAME_OBJECT, 1) ** (3 * self._individuals)
+        naming = np.sqrt(self._priors)  # the full prior would all but never name a rare sub-class
         by_label *= self._class_of_label == classes[:, None]
-        expected = np.nan_to_num(self._relative_sizes)[(by_label * naming).argmax(axis=1)]
-        by_label *= _size_odds(measure(expected)[:, None], self._relative_sizes)
+        expected = np.nan_to_num(self.usual_sizes)[(by_label * naming).argmax(axis=1)]
+        by_label *= _size_odds(measure(expected)[:, None], self.usual_sizes)
 
         density *= self._prototypes_of_class[classes]
         closest = density.max(axis=1)
-        elsewhere = _density(embeddings, self._background) @ self._background_shares
+        elsewhere = _density(embeddings, self._background).sum(axis=1)
+        elsewhere /= max(len(self._background), 1)
         return Match(
             classes=classes,
             distances=np.sqrt(np.maximum(2 - 2 * np.log(closest) / _SHARPNESS, 0)),
@@ -119,24 +108,10 @@ class Matcher:
 
 
 def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """Return one sub-class's prototypes and their shares.
-
-    An object that was named in flight has one to itself, or it would drown among hundreds.
-    """
+    """Return one sub-class's prototypes and their shares."""
     centres, shares = condense(own.embeddings, own.weights, min(_PROTOTYPES, len(own)))
     pull = _FEW / (_FEW + len(own))
-    centres = unit((1 - pull) * centres + pull * unit(shares @ centres))
-    named = own.take(own.named_in_flight)
-    if not len(named):
-        return centres, shares
-    members = (np.unique(named.groups)[:, None] == named.groups).astype(np.float32)
-    return np.vstack([centres, unit(members @ named.embeddings)]), np.append(
-        shares, np.ones(len(members))
-    )
-
-
-def _is_individual(own: Examples) -> bool:
-    return bool((own.tracks != "").all()) and len(np.unique(own.groups)) < _FEW
+    return unit((1 - pull) * centres + pull * unit(shares @ centres)), shares
 
 
 def _usual(relative_sizes: np.ndarray) -> float:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from uav_detector.core import boxes, frames
+from uav_detector.core.crops import cut_crops
 from uav_detector.core.errors import EngineError, UserError
 from uav_detector.detection.engine import GIVEN_BOXES, Engine
 
@@ -26,6 +27,7 @@ class Patch(NamedTuple):
 
     jpeg: bytes
     box: np.ndarray
+    crop: np.ndarray | None = None  # for the crop embedder, from the frame itself; never stored
 
     def pixels(self) -> np.ndarray:
         """Return the picture as BGR."""
@@ -41,13 +43,13 @@ def cut_patches(image: np.ndarray, xywh: np.ndarray, scale: float) -> list[Patch
     width, height = frames.size_of(scaled)
     seen = frames.pad(scaled, (frames.round_up(width), frames.round_up(height)))
     patches = []
-    for box in boxes.clip(xywh * factors, (width, height)):
+    for box, crop in zip(boxes.clip(xywh * factors, (width, height)), cut_crops(image, xywh)):
         x, y = np.maximum((box[:2] - MARGIN) // _CELL, 0).astype(int) * _CELL
         right, bottom = np.ceil((box[:2] + box[2:] + MARGIN) / _CELL).astype(int) * _CELL
         jpeg = cv2.imencode(".jpg", np.vstack(cv2.split(seen[y:bottom, x:right])), _JPEG)[
             1
         ].tobytes()
-        patches.append(Patch(jpeg, (box - (x, y, 0, 0)).astype(np.float32)))
+        patches.append(Patch(jpeg, (box - (x, y, 0, 0)).astype(np.float32), crop))
     return patches
 
 

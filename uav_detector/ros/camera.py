@@ -12,7 +12,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from uav_detector.messages import topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
 from uav_detector.ros.health import SILENCE
-from uav_detector.ros.runner import LOG_INTERVAL
+from uav_detector.ros.stage_node import LOG_INTERVAL
 from uav_detector.ros.types import TYPES
 
 

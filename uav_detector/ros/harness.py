@@ -28,7 +28,7 @@ from uav_detector.messages.common import header
 from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import IMAGE, to_compressed_image, to_image
 from uav_detector.ros.launch.planning import ONBOARD_NODES, local_environment
-from uav_detector.ros.runner import RESULT_QOS
+from uav_detector.ros.stage_node import RESULT_QOS
 from uav_detector.ros.types import TYPES
 
 STAGES = ONBOARD_NODES[:3]

@@ -11,7 +11,9 @@ from uav_detector.core.settings import Settings, setting
 class TrackingSettings(Settings):
     """From objects to tracks."""
 
-    tracking: bool = setting(True, "Follow objects over frames. Without it nothing alerts.")
+    tracking: bool = setting(
+        True, "Follow objects over frames. Without it, footage raises no alert."
+    )
     track_lifetime: float = setting(
         2.0, "Seconds that a track may be missed while in view.", 0, 60, live=True
     )

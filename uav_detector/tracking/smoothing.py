@@ -1,61 +1,63 @@
-"""What a track's sightings add up to."""
+"""What a track's views add up to."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND
-from uav_detector.core.detections import Detections
 from uav_detector.recognition.classifier import Classification
-from uav_detector.tracking.table import TrackTable
+from uav_detector.recognition.prototypes import unit
+from uav_detector.tracking.table import TrackTable, of_objects
 
-_MEMORY = 3.0  # seconds that the mean runs over
-_STRONGEST = 3.0  # no one sighting counts for more log odds than this
-# A sighting that the frame's edge cuts counts for little, and is expected to look novel.
-_EDGE_WEIGHT, _EDGE_TIME, _EDGE_ALLOWANCE = 0.05, 0.5, 6.0
-_EDGE_MARGIN = 8.0  # input pixels: the box of a cut object often stops short of the edge
-_LONGEST_SIGHTING = 0.25  # seconds that one sighting can stand for
-_LONGEST_LEAD = 8.0  # sightings by which a name can lead
-_SMALL_VOTE = 0.1  # of a sighting that is too small to classify
+VIEW_SPACING = SECOND // 5  # views that are closer than this count as one
+_MEMORY = 12.0  # views that a mean runs over
+_STRONGEST = 6.0  # no one view counts for more of a margin than this
+_LEAST_WEIGHT = 0.05  # of a view that is cut, or too small to classify
+_LONGEST_LEAD = 4.0  # views by which a name can lead
 
 
 def smooth(
-    tracks: TrackTable,
-    slots: np.ndarray,
-    objects: Detections,
-    classified: Classification,
-    interval: int,
-    confirmation: float,
-) -> Classification:
-    """Add a frame's sightings to their tracks, and return what each object's track has settled on.
+    tracks: TrackTable, slots: np.ndarray, views: Classification, embeddings: np.ndarray, now: int
+) -> None:
+    """Add a view to each of these tracks."""
+    fresh = np.minimum((now - tracks.viewed[slots]) / VIEW_SPACING, 1)
+    fresh[tracks.views[slots] == 0] = 1
+    tracks.viewed[slots], tracks.usual_sizes[slots] = now, views.usual_sizes
+    share = _share(tracks.views, slots, fresh)
+    tracks.object_logits[slots] += share * (views.object_logits - tracks.object_logits[slots])
 
-    A track is confirmed after `confirmation` seconds. An object without one keeps its own.
-    """
-    tracked = slots >= 0
-    own, slots = Classification(*(column[tracked] for column in classified)), slots[tracked]
-    frame = objects.frame
-    cut = boxes.at_edge(objects.boxes[tracked], frame.size_wh, _EDGE_MARGIN / frame.scale)
-    weights = np.where(cut, _EDGE_WEIGHT, 1)
-    seconds = own.legible * min(interval / SECOND, _LONGEST_SIGHTING)
-    tracks.seconds[slots] += seconds * np.where(cut, _EDGE_TIME, 1)
-    tracks.confirmed[slots] = tracks.seconds[slots] >= confirmation - 1e-6
-    tracks.weights[slots] = held = np.minimum(tracks.weights[slots] + weights * seconds, _MEMORY)
-    share = np.where(held > 0, weights * seconds / np.maximum(held, 1e-12), 1)
-    tracks.scores[slots] += share * (objects.scores[tracked] - tracks.scores[slots])
-    margins = (own.margins - _EDGE_ALLOWANCE * cut).clip(-_STRONGEST, _STRONGEST)
+    # Views that were too small count for nothing once there is a larger one.
+    tracks.weights[slots[views.legible & ~tracks.legible[slots]]] = 0
+    tracks.legible[slots] |= views.legible
+    counted = views.legible == tracks.legible[slots]
+    weights = fresh * counted * np.maximum(views.whole * views.legible, _LEAST_WEIGHT)
+    share = _share(tracks.weights, slots, weights)
+    margins = views.margins.clip(-_STRONGEST, _STRONGEST)
     tracks.margins[slots] += share * (margins - tracks.margins[slots])
-    votes = np.where(own.legible, weights, _SMALL_VOTE)
-    _vote(tracks.nearest, tracks.nearest_leads, slots, own.nearest, votes)
-    _vote(tracks.class_names, tracks.class_leads, slots, own.classes, votes)
-    settled = Classification(
-        legible=tracks.seconds[slots] > 0,
-        margins=tracks.margins[slots],
-        nearest=tracks.nearest[slots].astype(str),
-        classes=tracks.class_names[slots].astype(str),
+    mean = tracks.embeddings[slots]
+    tracks.embeddings[slots] = unit(mean + share[:, None] * (embeddings - mean))
+    _vote(tracks.nearest, tracks.nearest_leads, slots, views.nearest, weights)
+    _vote(tracks.class_names, tracks.class_leads, slots, views.classes, weights)
+
+
+def settled(tracks: TrackTable, slots: np.ndarray, head_classes: np.ndarray) -> Classification:
+    """Return what each object's track has settled on. One without a view has the head's class."""
+    viewed = of_objects(tracks.views, slots) > 0
+    return Classification(
+        legible=of_objects(tracks.legible, slots),
+        whole=np.ones(len(slots)),
+        object_logits=of_objects(tracks.object_logits, slots),
+        margins=of_objects(tracks.margins, slots),
+        nearest=np.where(viewed, tracks.nearest[slots], head_classes).astype(str),
+        classes=np.where(viewed, tracks.class_names[slots], head_classes).astype(str),
+        usual_sizes=of_objects(tracks.usual_sizes, slots),
     )
-    order = np.where(tracked, np.cumsum(tracked) - 1, len(slots) + np.arange(len(tracked)))
-    return Classification(*(np.concatenate(pair)[order] for pair in zip(settled, classified)))
+
+
+def _share(held: np.ndarray, slots: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Add weights to those that means hold, and return the new values' shares of them."""
+    held[slots] = np.minimum(held[slots] + weights, _MEMORY)
+    return weights / np.maximum(held[slots], 1e-12)
 
 
 def _vote(

@@ -101,9 +101,9 @@ def add_noise(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.addWeighted(image, 1, _grain(image, rng), rng.uniform(2, 9), 0, dtype=cv2.CV_8U)
 
 
-def compress(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Imitate a video link: lose up to half of the resolution, and compress hard."""
-    shrink, quality = rng.uniform(0.5, 1), int(rng.integers(25, 70))
+def compress(image: np.ndarray, rng: np.random.Generator, least_share: float = 0.5) -> np.ndarray:
+    """Imitate a video link: lose some of the resolution, and compress hard."""
+    shrink, quality = rng.uniform(least_share, 1), int(rng.integers(25, 70))
     size = (round(len(image) * shrink),) * 2
     _, data = cv2.imencode(".jpg", cv2.resize(image, size), [cv2.IMWRITE_JPEG_QUALITY, quality])
     return cv2.resize(np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR)), image.shape[:2])
@@ -111,7 +111,8 @@ def compress(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _grain(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Drawing fresh noise would take longer than all the rest of a crop."""
-    return _normal(2 * image.size)[rng.integers(image.size) :][: image.size].reshape(image.shape)
+    pool = _normal(2 << image.size.bit_length())  # crops of many sizes share a few
+    return pool[rng.integers(image.size) :][: image.size].reshape(image.shape)
 
 
 @cache

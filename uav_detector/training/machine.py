@@ -27,6 +27,13 @@ class Machine:
     rank: int = 0
     processes: int = 1
 
+    def learns(self, name: str) -> bool:
+        """Tell whether a trained ConvNeXt's parameter is worth training on.
+
+        On a CPU, the gradients of its depthwise filters would double the time of a step.
+        """
+        return not (".depthwise." in name and self.device.type == "cpu")
+
     def agree(self, value: int) -> bool:
         """Tell whether every process has this value."""
         return self.largest(value) == -self.largest(-value)

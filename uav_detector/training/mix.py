@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from uav_detector.core.errors import UserError
-from uav_detector.core.labelled import LabelledFrame, labels_in
+from uav_detector.core.labelled import LabelledFrame, is_held_out, labels_in, resolve_labels
 from uav_detector.core.labels import class_of
 from uav_detector.core.settings import Settings, from_mapping, listed, setting
 from uav_detector.core.storage import read_yaml
@@ -46,6 +46,17 @@ def read_sets(paths: Sequence[Path]) -> list[TrainingSet]:
                 raise UserError(f"{path} is a mix; list the other data sets in it")
             return [_listed_set(entry, path) for entry in _entries(mix["sets"], path)]
     return [TrainingSet(*_read(path), name=str(path)) for path in paths]
+
+
+def masked(sets: Sequence[TrainingSet], names: Sequence[str]) -> list[TrainingSet]:
+    """Turn the objects of these sub-classes into ignored regions."""
+    labels = resolve_labels(names, labels_in(frame for part in sets for frame in part.frames))
+    return [replace(s, frames=[frame.without(labels) for frame in s.frames]) for s in sets]
+
+
+def without_held_out(sets: Sequence[TrainingSet]) -> list[TrainingSet]:
+    """Leave out the clips that calibrate galleries."""
+    return [replace(s, frames=[f for f in s.frames if not is_held_out(f.clip)]) for s in sets]
 
 
 def _entries(sets: object, path: Path) -> list[Entry]:

@@ -89,6 +89,22 @@ class TrainingSettings(Settings):
 
 
 @dataclass(frozen=True)
+class EmbedderSettings(Settings):
+    """All that decides what the crop embedder learns."""
+
+    pretrained: str = setting(
+        "timm/convnext_atto.d2_in1k", "ConvNeXt-atto's weights, by Hugging Face name or folder."
+    )
+    model: str = setting("adcsp-nano", "A detector, whose mistakes teach what is no object.")
+    steps: int = setting(4000, "Optimiser steps.", 1, 10**8)
+    pairs: int = setting(56, "Objects in a batch; each is seen twice, differently.", 2, 4096)
+    simulated_share: float = setting(0.13, "Share of the objects that are rendered.", 0, 0.9)
+    seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
+    learning_rate: float = setting(3e-3, "AdamW's peak rate.", 0, 1)
+    backbone_rate: float = setting(0.13, "The backbone's share of that rate.", 0, 1)
+
+
+@dataclass(frozen=True)
 class MachineSettings(Settings):
     """How a run uses this machine. These may change when it resumes."""
 

@@ -20,10 +20,10 @@ from uav_detector.detection.detector import Detector
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
-from uav_detector.engines.settings import ModelSettings
+from uav_detector.engines.settings import NETWORK, ModelSettings
 from uav_detector.recognition.classifier import Classifier
-from uav_detector.recognition.gallery import Gallery
-from uav_detector.recognition.loading import shipped_for
+from uav_detector.recognition.loading import load_classifier, shipped_for
+from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.training.mix import TrainingSet
 
 # A find between these scores is neither object nor background. The upper one is high because a
@@ -72,7 +72,8 @@ def taught(
     """Return the sets with a model's finds, which are kept in a folder so that it looks once."""
     with closing(open_engine(ModelSettings(model))) as engine, locked(folder):
         info, gallery = engine.info, shipped_for(engine.info.fingerprint)
-        classifier = Classifier(Gallery.load(gallery), info) if gallery else None
+        own = ModelSettings(model, embedder=NETWORK)
+        classifier = load_classifier(ClassifierSettings(), own) if gallery else None
 
         def teach(part: TrainingSet) -> TrainingSet:
             detector = Detector(engine, DetectorSettings(_DOUBTFUL, round(long_side * part.scale)))
@@ -98,6 +99,6 @@ def _find(detector: Detector, classifier: Classifier | None, image: np.ndarray) 
     """Name sub-classes by a shipped model's gallery; without one, each class is its own."""
     objects = suppress(detector(image), NmsSettings())
     classes = [detector.engine.info.classes[number] for number in objects.classes]
-    nearest = classifier.classify(objects).nearest if classifier else classes
+    nearest = classifier(objects).nearest if classifier else classes
     labels = [n if n.startswith(f"{c}/") else f"{c}/{c}" for c, n in zip(classes, nearest)]
     return Finds(objects.boxes, objects.scores, np.array(labels, str))

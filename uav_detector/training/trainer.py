@@ -6,7 +6,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +17,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from uav_detector.core import frames
 from uav_detector.core.errors import UserError
-from uav_detector.core.labelled import LabelledFrame, is_held_out, labels_in
+from uav_detector.core.labelled import LabelledFrame, labels_in
 from uav_detector.core.shipped import model_path
 from uav_detector.core.storage import remove_scratch
 from uav_detector.engines.model_file import read_model
@@ -32,7 +32,7 @@ from uav_detector.training.crops import CropSampler
 from uav_detector.training.feed import Feed
 from uav_detector.training.journal import Journal
 from uav_detector.training.machine import Machine
-from uav_detector.training.mix import TrainingSet
+from uav_detector.training.mix import TrainingSet, without_held_out
 from uav_detector.training.objective import Objective
 from uav_detector.training.settings import TrainingSettings
 from uav_detector.training.start import first_objective
@@ -72,7 +72,7 @@ class Trainer:
         machine: Machine,
         folder: Path,
     ) -> None:
-        sets = [replace(s, frames=[f for f in s.frames if not is_held_out(f.clip)]) for s in sets]
+        sets = without_held_out(sets)
         real = [frame for part in sets for frame in part.frames]
         _check(sets, settings, machine)
         steps = math.ceil(settings.epochs * len(real) / (2 * settings.pairs)) or settings.steps
@@ -226,13 +226,12 @@ def _groups(
 ) -> list[dict[str, Any]]:
     """Return AdamW's groups, each with its `share` of the learning rate.
 
-    A ConvNeXt backbone that has been trained learns slowly. On a CPU its depthwise filters do not
-    learn at all, as their gradients would double the time of a step.
+    A ConvNeXt backbone that has been trained learns slowly.
     """
     groups: dict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
     for name, parameter in objective.named_parameters():
         slow = ".backbone." in name and bool(settings.init or settings.pretrained)
-        if slow and ".depthwise." in name and machine.device.type == "cpu":
+        if slow and not machine.learns(name):
             parameter.requires_grad_(False)
         groups[slow, parameter.ndim <= 1].append(parameter)
     return [

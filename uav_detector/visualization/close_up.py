@@ -7,7 +7,7 @@ import numpy as np
 
 from uav_detector.core import boxes
 from uav_detector.core.frames import PADDING
-from uav_detector.visualization.annotate import UNKNOWN
+from uav_detector.visualization.annotate import ALERTED
 
 SIDE = 192  # pixels
 _CONTEXT, _SMALLEST_WINDOW = 1.8, 32
@@ -22,5 +22,5 @@ def close_up(image: np.ndarray, box: np.ndarray) -> bytes:
     for sign in np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]]):
         corner = SIDE / 2 + sign * (zoom * box[2:] / 2 + 4)
         hook = corner - sign * np.array([[10, 0], [0, 0], [0, 10]])
-        cv2.polylines(drawn, [np.rint(hook).astype(np.int32)], False, UNKNOWN, 2)
+        cv2.polylines(drawn, [np.rint(hook).astype(np.int32)], False, ALERTED, 2)
     return cv2.imencode(".jpg", drawn, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from uav_detector.visualization.annotate import KNOWN, UNKNOWN, caption
+from uav_detector.visualization.annotate import ALERTED, KNOWN, UNKNOWN, caption
 
 WIDTH = 960  # pixels
-STATE_COLOURS = {"new": UNKNOWN, "acknowledged": (0, 190, 255), "named": KNOWN}  # BGR
+STATE_COLOURS = {"new": ALERTED, "acknowledged": UNKNOWN, "named": KNOWN, "false": (140, 140, 140)}
 FINE, WARNING, FAULT = (60, 110, 30), (0, 130, 200), (20, 20, 200)
 _TILE, _LINE = 120, 18
 _WHITE = (195, 195, 195)
@@ -46,7 +46,7 @@ def with_strip(image: np.ndarray, tiles: Sequence[Tile]) -> np.ndarray:
 def blank(text: str) -> np.ndarray:
     """Return what stands in for a picture that there is not."""
     image = np.full((WIDTH * 9 // 16, WIDTH, 3), 48, np.uint8)
-    caption(image, text, (40, len(image) // 2), UNKNOWN, 1.2)
+    caption(image, text, (40, len(image) // 2), ALERTED, 1.2)
     return image
 
 

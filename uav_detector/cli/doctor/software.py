@@ -74,13 +74,17 @@ def engine(
     from uav_detector.engines.choice import open_engine
     from uav_detector.engines.model_file import read_model
     from uav_detector.engines.reference import verify
-    from uav_detector.recognition.loading import model_for
+    from uav_detector.recognition.loading import model_for, open_crop_embedder
 
     model = model_for(classifier, model)
     with closing(open_engine(model)) as opened:
         input_wh = input_size_for(size_wh, detector.long_side or opened.info.long_side)
         found = "{} at {}x{} on {}".format(opened.info.architecture, *input_wh, opened.name)
-        if not opened.is_built(input_wh):
+        embedder, built = open_crop_embedder(model), opened.is_built(input_wh)
+        if embedder:
+            built &= embedder.engine.is_built()
+            embedder.engine.close()
+        if not built:
             named = f" --model {model.model}" if model.model else ""
             remedy = "run `uav-detector engine build --camera {}x{}{}`".format(*size_wh, named)
             return Finding(FAULT, f"{found} is not built", remedy)
@@ -97,13 +101,15 @@ def gallery(settings: ClassifierSettings, model: ModelSettings) -> Finding:
     """Check the gallery that a flight would use."""
     from uav_detector.recognition.calibration import FIXED
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import flight_galleries, model_for, model_info
+    from uav_detector.recognition.loading import embedder_info, flight_galleries, model_for
 
     path = flight_galleries(settings, model)[0]
     stored = Gallery.load(path)
     found = f"{path} has {len(set(stored.examples.labels))} sub-class(es)"
-    if stored.fingerprint != model_info(model_for(settings, model)).fingerprint:
-        return Finding(WARNING, f"{found}, from another model", "run `uav-detector gallery carry`")
+    if stored.fingerprint != embedder_info(model_for(settings, model)).fingerprint:
+        return Finding(
+            WARNING, f"{found}, from another embedder", "run `uav-detector gallery carry`"
+        )
     if stored.calibration.method == FIXED:
         remedy = "add examples of other objects, or from other flights"
         return Finding(WARNING, f"{found}, and too few examples to set its thresholds", remedy)

@@ -23,12 +23,12 @@ def add(
 ) -> None:
     """Add examples from any SOURCE that build takes, and set the thresholds again."""
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import model_for, model_info, re_embed
+    from uav_detector.recognition.loading import embedder_info, model_for, re_embed
 
     model = model_for(existing, model)
 
     def extended(gallery: Gallery, path: Path) -> Gallery:
-        info = model_info(model)
+        info = embedder_info(model)
         examples = re_embed(gallery, path, model, info).extended(source.enrol(model))
         return gallery.recalibrated(examples, info)
 

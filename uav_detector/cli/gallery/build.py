@@ -35,9 +35,11 @@ def build(
     or footage with --label and either --track, or --frame and --box.
     """
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import model_info
+    from uav_detector.recognition.loading import embedder_info
 
     save(
-        Gallery.calibrated(source.enrol(model), model_info(model), thresholds.false_unknown_rate),
+        Gallery.calibrated(
+            source.enrol(model), embedder_info(model), thresholds.false_unknown_rate
+        ),
         output,
     )

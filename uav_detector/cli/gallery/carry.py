@@ -28,12 +28,12 @@ def carry(
     rebuild_from: Path | None,
     model: ModelSettings,
 ) -> None:
-    """Re-embed a gallery for another model, and set the thresholds again."""
+    """Re-embed a gallery for another embedder, and set the thresholds again."""
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import model_info, re_embed
+    from uav_detector.recognition.loading import embedder_info, re_embed
 
     def re_embedded(gallery: Gallery, path: Path) -> Gallery:
-        info = model_info(model)
+        info = embedder_info(model)
         rebuilt = ExampleSource(rebuild_from).enrol(model) if rebuild_from else None
         return gallery.recalibrated(re_embed(gallery, path, model, info, rebuilt), info)
 

@@ -30,7 +30,7 @@ def remove(
 
     from uav_detector.core.labelled import resolve_labels
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import model_for, model_info, re_embed
+    from uav_detector.recognition.loading import embedder_info, model_for, re_embed
 
     model = model_for(existing, model)
 
@@ -39,7 +39,7 @@ def remove(
         kept = ~np.isin(labels, list(resolve_labels(subclasses, set(labels.tolist()))))
         if not kept.any():
             raise UserError(f"that would leave {path} empty; add another sub-class first")
-        info, rest = model_info(model), replace(gallery, examples=gallery.examples.take(kept))
+        info, rest = embedder_info(model), replace(gallery, examples=gallery.examples.take(kept))
         return gallery.recalibrated(re_embed(rest, path, model, info), info)
 
     edit(existing, model, output, reduced)

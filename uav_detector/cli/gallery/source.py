@@ -46,9 +46,10 @@ class ExampleSource:
         from uav_detector.engines.choice import open_engine
         from uav_detector.io.examples.tracks import most_varied
         from uav_detector.recognition.enrolment import Enroller
+        from uav_detector.recognition.loading import using_embedder
 
-        with closing(open_engine(model)) as engine:
-            enroller = Enroller(engine, self.detector)
+        with closing(open_engine(model)) as engine, using_embedder(model, engine) as embedder:
+            enroller = Enroller(engine, embedder, self.detector)
             read = self._open(enroller)
             census = enroller.census(read())
             excluded = resolve_labels(self.exclude, {label for label, _ in census})
@@ -56,6 +57,8 @@ class ExampleSource:
             examples = enroller.enrol(progress(read(), "Enrolling"), wanted)
         if self.track:
             examples = most_varied(examples)
+        if self.track or self.box:
+            examples = replace(examples, individual=np.ones(len(examples), bool))
         if self.patches:
             return examples
         return replace(examples, jpegs=np.full(len(examples), b"", object))

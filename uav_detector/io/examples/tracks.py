@@ -94,7 +94,8 @@ def _found(
         slots = tracker(
             tracks, found, clock.advance(frame.stamp or 0), TrackingSettings().track_lifetime
         )
-        yield frame.name, tracks.ids[slots[slots >= 0]].astype(str), found.boxes[slots >= 0]
+        shown = found.strong & (slots >= 0)
+        yield frame.name, tracks.ids[slots[shown]].astype(str), found.boxes[shown]
 
 
 def most_varied(examples: Examples) -> Examples:

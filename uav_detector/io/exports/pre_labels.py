@@ -77,11 +77,16 @@ def _coco(pictures: list[_Picture], names: list[str]) -> dict[str, Any]:
             {"id": n, "name": name, "supercategory": ""} for n, name in enumerate(names, 1)
         ],
         "images": [
-            {"id": n, "file_name": name, "width": width, "height": height}
-            for n, (name, (width, height), _) in enumerate(pictures, 1)
+            {"id": n, "file_name": name, "width": width, "height": height, **_negatives(choice)}
+            for n, (name, (width, height), choice) in enumerate(pictures, 1)
         ],
         "annotations": [{"id": n, **row} for n, row in enumerate(objects, 1)],
     }
+
+
+def _negatives(choice: Choice) -> dict[str, Any]:
+    xywh = [box.astype(float).round(2).tolist() for box in choice.hard_negatives]
+    return {"hard_negatives": xywh} if xywh else {}
 
 
 def _yolo(picture: _Picture, names: list[str]) -> str:

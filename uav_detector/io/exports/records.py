@@ -52,8 +52,8 @@ def record_line(frame: Frame, detections: Detections) -> str:
     )
 
 
-def alert_feature(frame: Frame, alert: Alert, picture: str) -> dict[str, Any]:
-    """Return a GeoJSON feature. Without a latitude, its geometry is null."""
+def alert_feature(frame: str | int, alert: Alert, picture: str) -> dict[str, Any]:
+    """Return a GeoJSON feature at the alert's latest place. Without a latitude, its geometry is null."""
     point = {
         "type": "Point",
         "coordinates": [round(v, 8) for v in alert.latitude_longitude or ()][::-1],
@@ -67,10 +67,11 @@ def alert_feature(frame: Frame, alert: Alert, picture: str) -> dict[str, Any]:
             "track": alert.track,
             "label": alert.label,
             "score": round(alert.score, 3),
-            "frame": frame.name,
+            "frame": frame,
             "stamp": alert.stamp / 1e9,
             "box": [round(value, 1) for value in alert.box],
-            "position": alert.position and [round(value, 2) for value in alert.position],
+            "position": alert.last_position and [round(v, 2) for v in alert.last_position],
+            "position_stamp": alert.last_stamp / 1e9 if alert.last_position else None,
             "error_m": variance and round(math.sqrt(variance), 2),
             "picture": picture,
         },

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from uav_detector.alerting.alert import Alert
 from uav_detector.core.frame import Frame
 from uav_detector.core.storage import replacing
 from uav_detector.frame_result import FrameResult
@@ -38,13 +38,13 @@ class Results:
         self._lines = stack.enter_context(scratch.open("w"))
         video = folder / "annotated.mp4"
         self._add_to_video = stack.enter_context(video_writer(video, rate)) if rate else None
-        self.features: list[dict[str, Any]] = []
+        self.alerts: list[tuple[str | int, Alert, str]] = []  # with its frame and its close-up
 
     def add(self, frame: Frame, image: np.ndarray, result: FrameResult) -> None:
         """Write one frame's results."""
         found = result.detections
         print(record_line(frame, found), file=self._lines)
-        drawn = annotate(image, found.boxes, found.labels, found.tracks)
+        drawn = annotate(image, found.boxes, found.labels, found.tracks, result.alerted)
         if self._add_to_video:
             self._add_to_video(drawn)
         else:
@@ -54,7 +54,7 @@ class Results:
             picture = f"alerts/{alert.track}.jpg"
             with replacing(self._folder / picture) as scratch:
                 scratch.write_bytes(jpeg)
-            self.features.append(alert_feature(frame, alert, picture))
+            self.alerts.append((frame.name, alert, picture))
         self._record(frame, result, jpegs)
 
     def _record(self, frame: Frame, result: FrameResult, jpegs: list[bytes]) -> None:
@@ -84,7 +84,7 @@ def writing_results(folder: Path, rate: float | None, bag: Path | None) -> Itera
     with ExitStack() as stack:
         results = Results(stack, folder, rate, bag)
         yield results
-        if rate:
-            collection = {"type": "FeatureCollection", "features": results.features}
-            with replacing(folder / "alerts.geojson") as scratch:
-                scratch.write_text(json.dumps(collection, indent=1) + "\n")
+        features = [alert_feature(*raised) for raised in results.alerts]
+        collection = {"type": "FeatureCollection", "features": features}
+        with replacing(folder / "alerts.geojson") as scratch:
+            scratch.write_text(json.dumps(collection, indent=1) + "\n")

@@ -25,7 +25,8 @@ _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
 _SPLIT_SECONDS, _CACHE_BYTES = 30, 4 * 10**6  # what a power cut can cost, at most
 _RECORDED = (
     topics.DETECTIONS, topics.ALERTS, topics.ALERT_IMAGE, topics.ALERT_FIX, topics.ANSWER,
-    topics.REPLIES, topics.CONFIGURATION, topics.STREAM, topics.DIAGNOSTICS, "/rosout",
+    topics.REPLIES, topics.STATES, topics.CONFIGURATION, topics.STREAM, topics.DIAGNOSTICS,
+    "/rosout",
 )  # fmt: skip
 
 

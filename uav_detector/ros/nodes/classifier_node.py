@@ -9,6 +9,7 @@ from typing import Any
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from uav_detector.alerting.settings import AlertSettings
+from uav_detector.analyser import Analyser
 from uav_detector.core.clock import SECOND
 from uav_detector.core.shipped import model_path
 from uav_detector.core.storage import sha256
@@ -16,18 +17,19 @@ from uav_detector.engines.settings import ModelSettings
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
+from uav_detector.messages.crops import read_embeddings
 from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
 from uav_detector.messages.navigation import INPUTS, feed
-from uav_detector.messages.notes import NOTE, to_note
+from uav_detector.messages.notes import NOTE, from_note, to_note
 from uav_detector.messages.operator import Sketch
 from uav_detector.messages.table import TABLE, from_table
-from uav_detector.pipeline import Analyser
 from uav_detector.recognition.loading import flight_galleries, load_classifier, model_for
 from uav_detector.recognition.settings import ClassifierSettings
-from uav_detector.ros.health import WARN, Health
+from uav_detector.ros.health import ERROR, WARN, Health
 from uav_detector.ros.operator.alert_manager import AlertManager
-from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
+from uav_detector.ros.runner import run
 from uav_detector.ros.settings import NamingSettings
+from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode
 from uav_detector.ros.types import TYPES
 from uav_detector.settings import PipelineSettings
 from uav_detector.tracking.settings import TrackingSettings
@@ -35,6 +37,7 @@ from uav_detector.tracking.settings import TrackingSettings
 # Best-effort hears any publisher, MAVROS among them.
 _INPUT_QOS = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SLOW = SECOND // 2  # between frames
+_MOST_UNANSWERED = 30  # requests for crops in a row
 
 
 class ClassifierNode(StageNode):
@@ -60,8 +63,9 @@ class ClassifierNode(StageNode):
         self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
         for name, msgtype in INPUTS.items():
             self.listen(msgtype, name, partial(feed, self._analyser.pose_buffer, name), _INPUT_QOS)
+        self.listen(NOTE, topics.CROP_EMBEDDINGS, self._take_embeddings, RESULT_QOS)
         self.listen(TABLE, topics.OBJECTS, self._classify, STAGE_QOS)
-        self._stamp_faults = 0
+        self._stamp_faults = self._unanswered = 0
         self.announce(
             inputs={name: self.resolve_topic_name(name) for name in INPUTS},
             labels=self._analyser.classifier.labels,
@@ -77,6 +81,10 @@ class ClassifierNode(StageNode):
     def _remount(self, settings: GroundSettings) -> None:
         self._analyser.pose_buffer.settings = settings
 
+    def _take_embeddings(self, message: Any) -> None:
+        self._analyser.receive(read_embeddings(from_note(message)))
+        self._unanswered = 0
+
     def _classify(self, message: Any) -> None:
         with self.meter.timing():
             objects, stamp = from_table(message), stamp_of(message)
@@ -86,6 +94,7 @@ class ClassifierNode(StageNode):
                 self._analyser.restart()
             result = self._analyser(objects, stamp, message.header.frame_id)
             self._alerts.request_crops(result)
+            self._unanswered += bool(result.request and result.request.boxes)
             found = Labelled.of(result.detections)
             self._detections.publish(to_detection_array(TYPES, message.header, found))
             if self._scene.get_subscription_count():
@@ -110,7 +119,10 @@ class ClassifierNode(StageNode):
             and f"no ground positions: {pose_buffer.fault}",
         ]
         self._stamp_faults = analyser.clock.faults
-        return [*super().health(), *(Health(WARN, str(text)) for text in warnings if text)]
+        blind = [Health(ERROR, "the detector embeds no crop")] * (
+            self._unanswered > _MOST_UNANSWERED
+        )
+        return [*super().health(), *blind, *(Health(WARN, str(text)) for text in warnings if text)]
 
     def values(self) -> dict[str, Any]:
         """See `StageNode.values`."""

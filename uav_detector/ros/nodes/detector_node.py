@@ -8,24 +8,29 @@ from typing import Any
 
 import numpy as np
 
+from uav_detector.core.detections import Detections
 from uav_detector.core.errors import BadFrameError, EngineError
 from uav_detector.detection.detector import Detector, Fitted
 from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.messages import topics
+from uav_detector.messages.crops import embeddings_record
 from uav_detector.messages.images import decode_image
+from uav_detector.messages.notes import NOTE, to_note
 from uav_detector.messages.table import TABLE, to_table
-from uav_detector.recognition.loading import model_for
+from uav_detector.recognition.loading import model_for, open_crop_embedder
 from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.ros.camera import CameraInput
 from uav_detector.ros.frame_server import FrameServer
 from uav_detector.ros.health import ERROR, SILENCE, WARN, Health
 from uav_detector.ros.launch.planning import FAILED
-from uav_detector.ros.runner import STAGE_QOS, StageNode, run
+from uav_detector.ros.runner import run
 from uav_detector.ros.settings import RecordingSettings
+from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode
 from uav_detector.ros.types import TYPES
 from uav_detector.ros.worker import NewestWorker
+from uav_detector.tracking.settings import TrackingSettings
 
 _WATCH_INTERVAL = 0.25  # seconds
 _DROP_REPORT_INTERVAL = 30.0
@@ -42,6 +47,9 @@ class DetectorNode(StageNode):
         model = model_for(self.settings(ClassifierSettings), self.settings(ModelSettings))
         self._engine = open_engine(model, one_size=True)
         self._detector = Detector(self._engine, settings)
+        self._embedder = open_crop_embedder(model)
+        self._tracking = self.settings(TrackingSettings).tracking
+        self._embeddings = self.publisher(NOTE, topics.CROP_EMBEDDINGS, RESULT_QOS)
         self._stuck = _STUCK * settings.tiles**2
         self._candidates = self.publisher(TABLE, topics.CANDIDATES, STAGE_QOS)
         self._server = FrameServer(self, self.settings(RecordingSettings))
@@ -66,6 +74,8 @@ class DetectorNode(StageNode):
         image = decode_image(message)
         self._building = not self._built
         fitted = self._detector.fit(image)
+        if self._embedder and not self._built:
+            self._embedder.engine.prepare()
         self._building, self._built = False, True
         self._hand_on((message, image, fitted))
 
@@ -74,7 +84,7 @@ class DetectorNode(StageNode):
         with self.meter.timing():
             self._running_since = time.monotonic()
             try:
-                candidates = self._detector.detect(fitted, moving=True)
+                candidates = self._embed(self._detector.detect(fitted, moving=True), image)
             except EngineError as error:
                 self._failing_since = min(self._failing_since, time.monotonic())
                 if time.monotonic() - self._failing_since > _STUCK:
@@ -89,6 +99,15 @@ class DetectorNode(StageNode):
         sample, self._sample = self._sample, image[::16, ::16].copy()
         same = np.array_equal(sample, self._sample)
         self._frozen_since = min(self._frozen_since, time.monotonic()) if same else np.inf
+
+    def _embed(self, candidates: Detections, image: np.ndarray) -> Detections:
+        """Answer the tracks' oldest request. Without tracks, every candidate is embedded."""
+        if self._embedder and not self._tracking:
+            return self._embedder.embed_all(candidates.take(candidates.strong), image)[0]
+        if self._embedder and self._server.to_embed:
+            answer = self._embedder.answer(*self._server.to_embed.popleft())
+            self._embeddings.publish(to_note(TYPES, embeddings_record(answer)))
+        return candidates
 
     @property
     def _dropped(self) -> int:
@@ -142,6 +161,8 @@ class DetectorNode(StageNode):
             self.get_logger().warning("Leaving while the engine is still building or running")
             os._exit(FAILED)  # a normal exit would tear CUDA down under the busy thread
         self._engine.close()
+        if self._embedder:
+            self._embedder.engine.close()
         super().destroy_node()
 
 

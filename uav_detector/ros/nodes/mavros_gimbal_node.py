@@ -8,7 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 
 from uav_detector.messages.common import pose
 from uav_detector.messages.navigation import INPUTS, from_mavlink_gimbal
-from uav_detector.ros.runner import RESULT_QOS, StageNode, run
+from uav_detector.ros.runner import run
+from uav_detector.ros.stage_node import RESULT_QOS, StageNode
 from uav_detector.ros.types import TYPES
 
 _STATUS = "mavros_msgs/msg/GimbalDeviceAttitudeStatus"

@@ -16,7 +16,8 @@ from uav_detector.ros.health import ERROR, OK, WARN, Health
 from uav_detector.ros.operator import markers
 from uav_detector.ros.operator.interactive_markers import InteractiveMarkers
 from uav_detector.ros.operator.link import Link
-from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, kept, run
+from uav_detector.ros.runner import run
+from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode, kept
 from uav_detector.ros.types import TYPES
 from uav_detector.visualization import operator_view as drawing
 
@@ -140,6 +141,8 @@ def _line(entry: Entry) -> str:
         where = "{:.6f}, {:.6f}".format(*entry.latitude_longitude)
     elif entry.position:
         where = "{:.0f} m east, {:.0f} m north".format(*entry.position)
+    if entry.place_age is not None:
+        where += f" ({age_text(entry.place_age)} ago)"
     return f"#{entry.track}  {entry.label},  {entry.state},  {age_text(entry.age)} ago,  at {where}"
 
 

@@ -8,7 +8,8 @@ from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import NmsSettings
 from uav_detector.messages import topics
 from uav_detector.messages.table import TABLE, from_table, to_table
-from uav_detector.ros.runner import STAGE_QOS, StageNode, run
+from uav_detector.ros.runner import run
+from uav_detector.ros.stage_node import STAGE_QOS, StageNode
 from uav_detector.ros.types import TYPES
 
 

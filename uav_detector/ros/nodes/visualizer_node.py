@@ -16,8 +16,9 @@ from uav_detector.messages.operator import SHOWN, Board, Sketch, age_text, map_f
 from uav_detector.messages.stream import Stream
 from uav_detector.ros.health import SILENCE, Health
 from uav_detector.ros.operator import markers
-from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, kept, run
+from uav_detector.ros.runner import run
 from uav_detector.ros.settings import StreamSettings
+from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode, kept
 from uav_detector.ros.types import TYPES
 from uav_detector.visualization.annotate import annotate
 from uav_detector.visualization.operator_view import Tile, blank, with_strip
@@ -82,7 +83,7 @@ class VisualizerNode(StageNode):
             xywh = np.reshape(scene.boxes, (-1, 4)) * image.shape[1] / scene.size_wh[0]
             preview.header.frame_id = preview.header.frame_id[len(scene.key) + 1 :]
             self._send(
-                annotate(image, xywh, np.array(scene.labels), np.array(scene.tracks)),
+                annotate(image, xywh, *map(np.array, (scene.labels, scene.tracks, scene.alerted))),
                 preview.header,
             )
         self._drawn_time = time.monotonic()

@@ -11,6 +11,7 @@ from uav_detector.alerting.commands import OperatorCommands
 from uav_detector.alerting.journal import Journal, stored_alert
 from uav_detector.alerting.store import REMEMBERED
 from uav_detector.alerting.views import Sighting, Views
+from uav_detector.analyser import Analyser
 from uav_detector.core.errors import UserError
 from uav_detector.core.latest import keep_latest
 from uav_detector.frame_result import FrameResult
@@ -18,10 +19,9 @@ from uav_detector.messages import topics
 from uav_detector.messages.crops import Crop, Request
 from uav_detector.messages.notes import NOTE, from_note, to_note
 from uav_detector.messages.operator import Board
-from uav_detector.pipeline import Analyser
 from uav_detector.recognition.loading import save_named
 from uav_detector.ros.operator.alert_topics import AlertTopics
-from uav_detector.ros.runner import CROP_QOS, RESULT_QOS, StageNode, kept
+from uav_detector.ros.stage_node import CROP_QOS, RESULT_QOS, StageNode, kept
 from uav_detector.ros.types import TYPES
 
 _IDS_A_SECOND = 10_000  # more than any flight uses, so a restart can skip all that may have been
@@ -80,11 +80,12 @@ class AlertManager:
         self._log.info(f"Took the flight up again, with {len(self._store.by_track)} alert(s)")
 
     def request_crops(self, result: FrameResult) -> None:
-        """Ask the detector for the pictures that the frame's alerted objects lack."""
-        found = result.detections
-        if wanted := self._views.wanted(found, result.alerted, self._analyser.clock.now):
-            request = Request(found.frame.run, found.frame.sequence, wanted)
-            self._requests.publish(to_note(TYPES, request._asdict()))
+        """Ask the detector for the frame's embeddings, and for pictures that alerts lack."""
+        found, analyser = result.detections, self._analyser
+        wanted = self._views.wanted(found, result.alerted, analyser.tracks, analyser.clock.now)
+        embed = result.request.boxes if result.request else {}
+        request = Request(found.frame.run, found.frame.sequence, wanted, embed)
+        self._requests.publish(to_note(TYPES, request._asdict()))
 
     def _take_crop(self, message: Any) -> None:
         crop = Crop.read(from_note(message))
@@ -99,10 +100,9 @@ class AlertManager:
                 self.journal.write({"crop": crop.record(), "sighting": sighting})
 
     def _publish_board(self) -> None:
-        now = time.monotonic()
-        aged = [(alert, now - alert.raised) for alert in self._store.by_track.values()]
         names = self._analyser.classifier.labels[:_NAMES_OFFERED] if self._gallery else []
-        self._board.publish(to_note(TYPES, Board.of(aged, names).record()))
+        board = Board.of(self._store.by_track.values(), time.monotonic(), names)
+        self._board.publish(to_note(TYPES, board.record()))
 
     def _answer(self, message: Any) -> None:
         try:

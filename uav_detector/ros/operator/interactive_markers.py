@@ -17,7 +17,7 @@ from uav_detector.messages import topics
 from uav_detector.messages.common import pose
 from uav_detector.messages.operator import Entry
 from uav_detector.ros.operator.markers import marker
-from uav_detector.ros.runner import StageNode
+from uav_detector.ros.stage_node import StageNode
 from uav_detector.ros.types import TYPES
 from uav_detector.visualization.operator_view import STATE_COLOURS
 
@@ -29,6 +29,10 @@ def menu(entry: Entry, names: Sequence[str]) -> dict[str, str]:
     """Return each answer that an alert can be given, with its title."""
     track, group = entry.track, subclass_of(entry.label)
     answers = {f"ack {track}": f"Acknowledge {track}", "ack all": "Acknowledge all"}
+    if entry.state == "false":
+        answers[f"undo {track}"] = "It is not false"
+    else:
+        answers[f"false {track}"] = "False alert"
     if entry.state == "named":
         answers[f"undo {track}"] = "Undo its name"
     if names:

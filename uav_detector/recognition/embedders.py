@@ -1,0 +1,100 @@
+"""The two ways from an object's pixels to its embedding."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from uav_detector.core import boxes, frames
+from uav_detector.core.crops import cut_crops
+from uav_detector.core.detections import Detections
+from uav_detector.core.errors import EngineError
+from uav_detector.detection.engine import Engine, ModelInfo
+from uav_detector.engines.embedder_file import BATCH, CropEngine, Embedded, EmbedderInfo
+from uav_detector.recognition.patches import Patch, embed_patches
+
+_ALIKE_IN_NETWORK = 0.9  # cosine
+
+
+class Embedder(Protocol):
+    """What a gallery is made with."""
+
+    info: EmbedderInfo
+
+    def embed_patches(self, patches: Sequence[Patch]) -> np.ndarray:
+        """Return each patch's embedding."""
+
+
+class NetworkEmbedder:
+    """The paper's, on the backbone's middle layers. It embeds every object that is detected."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.info = engine, network_info(engine.info)
+
+    def embed_patches(self, patches: Sequence[Patch]) -> np.ndarray:
+        """See `Embedder.embed_patches`."""
+        return embed_patches(self._engine, patches)
+
+
+def network_info(model: ModelInfo) -> EmbedderInfo:
+    """Describe the embedder that is inside a model."""
+    background = np.array(model.background_embeddings, np.float32)
+    return EmbedderInfo(model.fingerprint, model.trained_clips, background, _ALIKE_IN_NETWORK)
+
+
+class CropRequest(NamedTuple):
+    """The boxes to embed, by track, in one frame of one run of the detector."""
+
+    run: int
+    sequence: int
+    boxes: dict[int, list[float]]
+
+    def crops(self, image: np.ndarray) -> np.ndarray:
+        """Cut them out of that frame."""
+        xywh = np.reshape(list(self.boxes.values()), (-1, 4))
+        return cut_crops(image, boxes.clip(xywh, frames.size_of(image)))
+
+
+class TrackEmbeddings(NamedTuple):
+    """The answer to a `CropRequest`."""
+
+    fingerprint: str
+    tracks: np.ndarray
+    embedded: Embedded
+
+
+class CropEmbedder:
+    """A network of its own, on a few objects' crops in each frame, at the camera's resolution."""
+
+    def __init__(self, engine: CropEngine) -> None:
+        self.engine, self.info = engine, engine.info
+
+    def embed_patches(self, patches: Sequence[Patch]) -> np.ndarray:
+        """See `Embedder.embed_patches`."""
+        crops = [
+            cut_crops(patch.pixels(), patch.box[None])[0] if patch.crop is None else patch.crop
+            for patch in patches
+        ]
+        return self._run(np.array(crops)).embeddings
+
+    def answer(self, request: CropRequest, crops: np.ndarray) -> TrackEmbeddings:
+        """Embed the crops that tracks have asked for."""
+        return TrackEmbeddings(self.info.fingerprint, np.array([*request.boxes]), self._run(crops))
+
+    def embed_all(self, objects: Detections, image: np.ndarray) -> tuple[Detections, np.ndarray]:
+        """Return a frame's objects with our embeddings for the detector's, and their logits."""
+        embeddings, logits = self._run(cut_crops(image, objects.boxes))
+        frame = objects.frame._replace(fingerprint=self.info.fingerprint)
+        return replace(objects, frame=frame, embeddings=embeddings), logits
+
+    def _run(self, crops: np.ndarray) -> Embedded:
+        self.engine.prepare()
+        parts = [self.engine.run(crops[at : at + BATCH]) for at in range(0, len(crops), BATCH)]
+        none = Embedded(self.info.background[:0], np.empty((0, 2), np.float32))
+        embedded = Embedded(*map(np.concatenate, zip(none, *parts)))
+        if not all(np.isfinite(array).all() for array in embedded):
+            raise EngineError("the embedder returned NaN or infinity; check its file")
+        return embedded

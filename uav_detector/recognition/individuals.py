@@ -1,0 +1,47 @@
+"""Examples that stand for one object each, as a fleet's do, and not for a whole sub-class."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from uav_detector.engines.embedder_file import EmbedderInfo
+from uav_detector.recognition.examples import Examples
+from uav_detector.recognition.prototypes import condense
+
+_FEWEST, _PLENTY = 5, 20  # objects, which a broad sub-class needs; and which always make one
+_VIEWS = 12  # that are kept of an object
+_DOUBT = 0.1  # of the distance within which views are alike: the unit of a margin
+
+
+def are_individuals(examples: Examples, info: EmbedderInfo) -> np.ndarray:
+    """Tell which examples were enrolled singly, or are of a few or of like objects."""
+    chosen, objects = examples.individual.copy(), examples.objects
+    for label in np.unique(examples.labels):
+        rows = np.flatnonzero((examples.labels == label) & ~examples.individual)
+        count = len(set(objects[rows].tolist()))
+        if _FEWEST <= count < _PLENTY:
+            own = examples.embeddings[rows]
+            others = np.where(objects[rows, None] != objects[rows], own @ own.T, -1)
+            chosen[rows] = np.median(others.max(axis=1)) >= info.alike
+        else:
+            chosen[rows] = count < _FEWEST
+    return chosen
+
+
+class Individuals:
+    """Gives a name only to what looks like one of the objects that bear it."""
+
+    def __init__(self, examples: Examples, info: EmbedderInfo) -> None:
+        views, labels, objects = [], [], examples.objects
+        for number in np.unique(objects):
+            own = examples.take(objects == number)
+            views.append(condense(own.embeddings, np.ones(len(own)), min(_VIEWS, len(own)))[0])
+            labels += [own.labels[0]] * len(views[-1])
+        self._views, self._labels = np.concatenate(views), np.array(labels)
+        self._alike = info.alike
+
+    def __call__(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each object's nearest label, and a margin that is positive if it is unlike it."""
+        cosines = embeddings @ self._views.T
+        margins = (self._alike - cosines.max(axis=1)) / (_DOUBT * (1 - self._alike))
+        return self._labels[cosines.argmax(axis=1)], margins
