@@ -105,7 +105,7 @@ def test_an_alert_is_seen_named_by_a_click_and_known_after_a_restart(frames, fle
         # The camera has stopped, and then the link goes.
         diagnostics.expect("operator_node", "NOT DETECTING: No frame on")
         nodes.wait_for(
-            "an empty map", lambda: {m.ns for m in markers[-1].markers} == {"clear", "alerts"}
+            "an empty map", lambda: {m.ns for m in markers[-1].markers} == {"", "alerts"}
         )
         for node in ONBOARD_NODES:
             nodes.processes[node].send_signal(signal.SIGSTOP)

@@ -62,7 +62,7 @@ class OperatorNode(StageNode):
             self._show_picture()
 
     def _take_markers(self, message: Any) -> None:
-        self._live = [m for m in message.markers if m.ns not in ("alerts", "clear")]
+        self._live = [m for m in message.markers if m.ns not in ("alerts", "")]
         for marker in self._live:
             if marker.ns == "footprint":
                 self._centre = np.median([(p.x, p.y) for p in marker.points], axis=0).tolist()

@@ -46,7 +46,8 @@ def text(
 
 def replacing_all(frame: str, markers: Iterable[Any]) -> Any:
     """Return a `MarkerArray` that takes the place of the one before."""
-    clear = marker(frame, "clear", "SPHERE", (1, 1, 1), WHITE)
+    # With a namespace, rviz2 would delete only the markers in it.
+    clear = marker(frame, "", "SPHERE", (1, 1, 1), WHITE)
     clear.action = clear.DELETEALL
     return TYPES[MARKER_ARRAY](markers=[clear, *markers])
 
