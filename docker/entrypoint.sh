@@ -2,7 +2,6 @@
 # Source the workspace, and give every process, a camera's driver too, the DDS profiles.
 source /opt/drone/install/setup.bash || exit
 config=/opt/drone/install/uav_detector/share/uav_detector/config
-cyclone=file://$config/cyclonedds_flight.xml${UAV_PEER:+,file://$config/cyclonedds_peer.xml}
-export CYCLONEDDS_URI=${CYCLONEDDS_URI:-$cyclone}
+export CYCLONEDDS_URI=${CYCLONEDDS_URI:-file://$config/cyclonedds_flight.xml}
 export FASTRTPS_DEFAULT_PROFILES_FILE=${FASTRTPS_DEFAULT_PROFILES_FILE:-$config/fastdds_flight.xml}
 exec "$@"

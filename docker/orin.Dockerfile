@@ -3,6 +3,7 @@
 FROM dustynv/ros:humble-ros-base-l4t-r36.3.0
 SHELL ["/bin/bash", "-c"]
 ENV ROS_SETUP=/opt/ros/humble/install/setup.bash
+ENV RMW_IMPLEMENTATION=rmw_cyclonedds_cpp
 
 # The base image points pip at an index of its own, over plain HTTP. Its ROS needs NumPy 1.
 RUN python3 -m pip install --no-cache-dir --index-url https://pypi.org/simple \
@@ -10,6 +11,7 @@ RUN python3 -m pip install --no-cache-dir --index-url https://pypi.org/simple \
 
 WORKDIR /opt/drone
 COPY docker/drivers src/drivers
+COPY docker/mavros_msgs src/mavros_msgs
 COPY . src/uav_detector
 RUN . "$ROS_SETUP" && colcon build --cmake-args -DBUILD_TESTING=OFF
 

@@ -3,6 +3,7 @@
 FROM dustynv/ros:humble-ros-base-l4t-r35.3.1
 SHELL ["/bin/bash", "-c"]
 ENV ROS_SETUP=/opt/ros/humble/install/setup.bash
+ENV RMW_IMPLEMENTATION=rmw_cyclonedds_cpp
 
 # No apt: the base image's ROS key has expired. pycuda compiles against the image's CUDA.
 ENV PATH=/usr/local/cuda/bin:$PATH
@@ -11,6 +12,7 @@ RUN python3 -m pip install --no-cache-dir \
 
 WORKDIR /opt/drone
 COPY docker/drivers src/drivers
+COPY docker/mavros_msgs src/mavros_msgs
 COPY . src/uav_detector
 RUN . "$ROS_SETUP" && colcon build --cmake-args -DBUILD_TESTING=OFF
 

@@ -1,10 +1,11 @@
-"""Generate vision_msgs and tf2_msgs into the running virtual environment, beside the ROS wheels.
+"""Generate vision_msgs, tf2_msgs and mavros_msgs into the running environment, by the ROS wheels.
 
 No package registry carries them. Where ROS 2 is installed, use its own packages instead.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -51,8 +52,16 @@ def _repair_header_paths(prefix: Path) -> None:
             path.write_text(mended)
 
 
-def build(package: str, definitions: "dict[str, str]") -> None:
-    """Build and install one package."""
+def _write(source: Path, package: str, definitions: "dict[str, str]") -> None:
+    (source / "msg").mkdir(parents=True)
+    (source / "package.xml").write_text(PACKAGE.replace("@NAME@", package))
+    (source / "CMakeLists.txt").write_text(PROJECT.replace("@NAME@", package))
+    for name, text in definitions.items():
+        (source / "msg" / f"{name}.msg").write_text(text)
+
+
+def build(source: Path) -> None:
+    """Build and install the package in a folder."""
     prefix = Path(sys.prefix)
     _repair_header_paths(prefix)
     environment = {
@@ -60,31 +69,28 @@ def build(package: str, definitions: "dict[str, str]") -> None:
         "AMENT_PREFIX_PATH": str(prefix),
         "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
     }
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder)
-        (source / "msg").mkdir()
-        (source / "package.xml").write_text(PACKAGE.replace("@NAME@", package))
-        (source / "CMakeLists.txt").write_text(PROJECT.replace("@NAME@", package))
-        for name, text in definitions.items():
-            (source / "msg" / f"{name}.msg").write_text(text)
-        variables = {
-            "CMAKE_PREFIX_PATH": prefix,
-            "CMAKE_INSTALL_PREFIX": prefix,
-            "Python3_EXECUTABLE": sys.executable,
-            "BUILD_TESTING": "OFF",
-        }
-        for arguments in (
-            ["-S", ".", "-B", "build", *(f"-D{name}={value}" for name, value in variables.items())],
-            ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
-        ):
-            step = subprocess.run(
-                ["cmake", *arguments], cwd=source, env=environment, check=False,
-                text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-            )  # fmt: skip
-            if step.returncode:
-                sys.exit(f"{step.stdout}\n{package} needs a C++ compiler and Python's headers.")
+    variables = {
+        "CMAKE_PREFIX_PATH": prefix,
+        "CMAKE_INSTALL_PREFIX": prefix,
+        "Python3_EXECUTABLE": sys.executable,
+        "BUILD_TESTING": "OFF",
+    }
+    for arguments in (
+        ["-S", ".", "-B", "build", *(f"-D{name}={value}" for name, value in variables.items())],
+        ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
+    ):
+        step = subprocess.run(
+            ["cmake", *arguments], cwd=source, env=environment, check=False,
+            text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        )  # fmt: skip
+        if step.returncode:
+            sys.exit(f"{step.stdout}\n{source.name} needs a C++ compiler and Python's headers.")
 
 
 if __name__ == "__main__":
-    for item in PACKAGES.items():
-        build(*item)
+    with tempfile.TemporaryDirectory() as folder:
+        for package, definitions in PACKAGES.items():
+            _write(Path(folder, package), package, definitions)
+        shutil.copytree(Path(__file__).parents[1] / "docker/mavros_msgs", f"{folder}/mavros_msgs")
+        for source in Path(folder).iterdir():
+            build(source)

@@ -27,6 +27,8 @@ class MavrosGimbalNode(StageNode):
         if converted := from_mavlink_gimbal(status.q, status.flags):
             with self.meter.timing():
                 status.header.frame_id, xyzw = converted
+                # MAVROS adds the autopilot's boot time to the time since the gimbal's own boot.
+                status.header.stamp = self.get_clock().now().to_msg()
                 attitude = pose(TYPES, xyzw=xyzw).orientation
                 self._gimbal.publish(
                     TYPES[INPUTS["gimbal"]](header=status.header, quaternion=attitude)

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(mavros_msgs)
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+rosidl_generate_interfaces(mavros_msgs msg/GimbalDeviceAttitudeStatus.msg DEPENDENCIES geometry_msgs std_msgs)
+ament_package()
