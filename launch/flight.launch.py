@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import partial
 
 from launch import Action, LaunchDescription
 
@@ -31,8 +32,9 @@ def _start(given: Mapping[str, str]) -> list[Action]:
     plan.overrides["bag_dir"] = given["bag_dir"]
     actions = launch_actions.nodes(plan, given["namespace"])
     if given["record"] == "true":
-        command = planning.record_command(given, plan.remappings, os.environ.get("ROS_DISTRO", ""))
-        actions.append(launch_actions.process(command))
+        distro = os.environ.get("ROS_DISTRO", "")
+        command = partial(planning.record_command, dict(given), plan.remappings, distro)
+        actions += launch_actions.recorder(command)
     return actions
 
 

@@ -21,7 +21,8 @@ def _start(given: Mapping[str, str]) -> list[Action]:
         executable="rviz2",
         namespace=namespace,
         arguments=["--display-config", str(planning.rviz_configuration(namespace))],
-        additional_env=planning.flight_environment(os.environ),
+        # It talks only to `operator_node`, whatever becomes of the laptop's address.
+        additional_env=planning.driver_environment(os.environ),
         on_exit=Shutdown(reason="rviz2 was closed"),
     )
     return [*launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace), rviz]

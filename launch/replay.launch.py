@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from launch import Action, LaunchDescription
 from launch.actions import TimerAction
 
+from uav_detector.cli.play import open_bag
 from uav_detector.ros.launch import actions as launch_actions
 from uav_detector.ros.launch import planning
 from uav_detector.ros.launch.planning import SWITCH, Argument
@@ -22,7 +23,7 @@ ARGUMENTS = (
 
 
 def _start(given: Mapping[str, str]) -> list[Action]:
-    plan, command = planning.replay(given)
+    plan, command = planning.replay(given, open_bag(given["bag"]).types)
     player = TimerAction(period=float(given["delay"]), actions=[launch_actions.process(command)])
     return [*launch_actions.nodes(plan, given["namespace"]), player]
 

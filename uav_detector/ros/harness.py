@@ -27,6 +27,7 @@ from uav_detector.messages import topics
 from uav_detector.messages.common import header
 from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import IMAGE, to_compressed_image, to_image
+from uav_detector.ros.launch.network import bind_to_loopback
 from uav_detector.ros.launch.planning import ONBOARD_NODES, local_environment
 from uav_detector.ros.stage_node import RESULT_QOS
 from uav_detector.ros.types import TYPES
@@ -129,7 +130,7 @@ class Harness:
 def running_nodes(
     log: Path, parameters: Mapping[str, Any], names: Sequence[str] = STAGES
 ) -> Iterator[Harness]:
-    """Start the nodes in a private namespace, over shared memory alone, and stop them after."""
+    """Start the nodes in a private namespace, confined to this machine, and stop them after."""
     os.environ.update(local_environment())  # DDS reads its profile from nowhere else
     namespace = f"/{topics.NAMESPACE}_{uuid.uuid4().hex[:8]}"
     parameter_file = log.with_suffix(".yaml")
@@ -156,6 +157,7 @@ def running_nodes(
         stack.callback(context.shutdown)
         node = rclpy.create_node("camera", namespace=namespace, context=context)
         stack.callback(node.destroy_node)
+        bind_to_loopback()
         nodes = Harness(node, spawn, log)
         for name in names:
             nodes.start(name)

@@ -7,7 +7,8 @@ import re
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
@@ -43,7 +44,8 @@ def run(make_node: Callable[[], StageNode]) -> None:
         new.update(set(network.interfaces(given)) - known)
 
     try:
-        _start_ros()
+        with parsing_arguments():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
         if confined:
             network.bind_to_loopback()
@@ -76,10 +78,12 @@ def run(make_node: Callable[[], StageNode]) -> None:
         os.execve(sys.executable, [sys.executable, *command], given)
 
 
-def _start_ros() -> None:
+@contextmanager
+def parsing_arguments() -> Iterator[None]:
+    """Turn rcl's complaint, which names a parameter file and its line, into a user's error."""
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:  # a parameter file, say, which rcl names with the line
+        yield
+    except RuntimeError as error:
         raise UserError(re.sub(r", at \S+:\d+", "", str(error))) from error
 
 

@@ -70,6 +70,10 @@ def test_each_launch_records_its_own_topics_to_a_new_bag():
     )
     assert f"/two/{topics.CAMERA_COPY}" in jazzy
     assert "/cam/image_raw" not in jazzy
+    assert jazzy[jazzy.index("--max-cache-size") + 1] == "0"
+    qos = yaml.safe_load(Path(jazzy[jazzy.index("--qos-profile-overrides-path") + 1]).read_text())
+    assert qos["/two/alerts"]["history"] == qos["/two/alert_image"]["history"] == "keep_all"
+    assert f"/two/{topics.CAMERA_COPY}" not in qos
     assert set(humble[5:]) - set(jazzy) == {
         "--storage",
         "sqlite3",
@@ -89,19 +93,14 @@ def test_a_replay_plays_the_inputs_and_none_of_the_recorded_results(tmp_path):
         "/mavros/local_position/pose": "geometry_msgs/msg/PoseStamped",
         "/mavros/global_position/global": "sensor_msgs/msg/NavSatFix",
     }
-    rows = [
-        {"topic_metadata": {"name": n, "type": t}, "message_count": 1} for n, t in recorded.items()
-    ]
     arguments = given(bag=str(tmp_path), image_topic="")
-    with pytest.raises(UserError, match="reindex"):
-        planning.replay(arguments)
-    document = {"rosbag2_bagfile_information": {"topics_with_message_count": rows}}
-    (tmp_path / "metadata.yaml").write_text(yaml.safe_dump(document))
-    plan, command = planning.replay(arguments)
-    played = command[command.index("--topics") + 1 :]
+    with pytest.raises(UserError, match="above 0"):
+        planning.replay({**arguments, "rate": "0"}, recorded)
+    plan, command = planning.replay(arguments, recorded)
+    played = command[command.index(str(tmp_path)) + 1 :]
     assert played == [next(iter(recorded)), "/cam/camera_info", "/mavros/global_position/global"]
     assert plan.overrides == {"use_sim_time": True}
-    plan, _ = planning.replay({**arguments, "mavros": "fixed", "mount_pitch": "90"})
+    plan, _ = planning.replay({**arguments, "mavros": "fixed", "mount_pitch": "90"}, recorded)
     assert plan.remappings["pose"] == "/mavros/local_position/pose"
 
 
@@ -116,6 +115,22 @@ def test_a_second_drone_gets_frames_of_its_own_in_rviz():
         for d in manager["Displays"][1:]
     ]
     assert shown == [topics.VIEW_MARKERS, topics.INTERACTIVE_MARKERS, topics.VIEW]
+
+
+def test_rviz_is_told_not_to_hide_the_picture():
+    window = yaml.safe_load(planning.rviz_configuration("one").read_text())["Window Geometry"]
+    assert window["Hide Left Dock"] is window["Hide Right Dock"] is False
+
+
+def test_a_malformed_parameter_file_is_named_with_the_place(tmp_path):
+    (tmp_path / "own.yaml").write_text("/**:\n  ros__parameters:\n    a: 1\n   b: 2\n")
+    with pytest.raises(UserError, match=r"own\.yaml .* line 4, column 4"):
+        planning.plan(given(params_file=str(tmp_path / "own.yaml")))
+
+
+def test_a_peer_must_be_an_address():
+    with pytest.raises(UserError, match="IPv4 address"):
+        planning.flight_environment({"UAV_PEER": "10.7.0"})
 
 
 def test_silence_is_never_all_clear():

@@ -25,7 +25,7 @@ def dds(root: Path, middleware: str) -> Finding:
         remedy = f"run `sudo sysctl -w net.core.rmem_max={_BUFFER}` on the host"
         return Finding(FAULT, f"{middleware} gets a buffer of only {most} bytes", remedy)
     for name, value in driver_environment(os.environ).items():
-        if ("CYCLONE" in name) == cyclone:
+        if ("CYCLONE" in name) == cyclone and not os.environ.get(name):
             found = f"{middleware} has no profile here, so the camera's driver may have none"
             return Finding(WARNING, found, f"start the driver after `export {name}={value}`")
     return Finding(OK, f"{middleware}, with a profile")

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
+import signal
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from launch import Action, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueCoroutine,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.events import IncludeLaunchDescription, matches_action
+from launch.events.process import SignalProcess
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from rclpy.context import Context
+from rclpy.utilities import get_rmw_implementation_identifier
 
+from uav_detector.ros.launch import network
 from uav_detector.ros.launch.planning import CANNOT_START, Argument, Plan, flight_environment
+from uav_detector.ros.runner import parsing_arguments
 
 
 def description(
@@ -27,7 +41,12 @@ def description(
 
 
 def nodes(plan: Plan, namespace: str) -> list[Action]:
-    """Return the nodes, each of which respawns."""
+    """Return the nodes, each of which respawns, and loads the DDS profiles itself."""
+    for file in plan.parameter_files:  # so that a fault is named once, before anything starts
+        context = Context()
+        with parsing_arguments():
+            context.init(["--ros-args", "--params-file", file], initialize_logging=False)
+        context.shutdown()
     typed = {name: ParameterValue(v, value_type=type(v)) for name, v in plan.overrides.items()}
     return [
         Node(
@@ -36,7 +55,6 @@ def nodes(plan: Plan, namespace: str) -> list[Action]:
             namespace=namespace,
             parameters=[*plan.parameter_files, typed],
             remappings=list(plan.remappings.items()),
-            additional_env=flight_environment(os.environ),
             output="screen",
             respawn=True,
             respawn_delay=1.0,
@@ -62,3 +80,29 @@ def process(command: list[str]) -> Action:
     return ExecuteProcess(
         cmd=command, additional_env=flight_environment(os.environ), output="screen"
     )
+
+
+def recorder(command: Callable[[], list[str]]) -> list[Action]:
+    """Return the recorder, and what replaces it if it is cut off from the nodes.
+
+    Cyclone DDS takes two processes for neighbours only if they have an address in common, or one
+    has none. So when the machine has changed all of its addresses, a new bag is begun.
+    """
+    first = {address for _, address in network.interfaces(os.environ)}
+    recording = process(command())
+
+    async def follow(context: Any) -> None:
+        while not context.is_shutdown:
+            now = {address for _, address in network.interfaces(os.environ)}
+            if now and now.isdisjoint(first):
+                matcher = matches_action(recording)
+                await context.emit_event(
+                    SignalProcess(signal_number=signal.SIGINT, process_matcher=matcher)
+                )
+                successor = LaunchDescription(recorder(command))
+                await context.emit_event(IncludeLaunchDescription(successor))
+                return
+            await asyncio.sleep(network.POLL_INTERVAL)
+
+    at_risk = first and "cyclone" in get_rmw_implementation_identifier()
+    return [recording, OpaqueCoroutine(coroutine=follow)] if at_risk else [recording]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import yaml
 
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import shipped_file
@@ -22,15 +25,16 @@ CANNOT_START, FAILED = 1, 70  # exit statuses
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _CYCLONE = "CYCLONEDDS_URI"
 _OUR_INTERFACES = "<CycloneDDS><!--uav_detector--><Domain><General>"
+_BUFFER_ALONE = '<Internal><SocketReceiveBufferSize max="64MiB"/></Internal>'
 _SEGMENTS = [f"<segment_size>{mib * 2**20}<" for mib in (64, 16)]  # in a profile, and for a node
 _MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
 _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
-_SPLIT_SECONDS, _CACHE_BYTES = 30, 4 * 10**6  # what a power cut can cost, at most
-_RECORDED = (
-    topics.DETECTIONS, topics.ALERTS, topics.ALERT_IMAGE, topics.ALERT_FIX, topics.ANSWER,
-    topics.REPLIES, topics.STATES, topics.CONFIGURATION, topics.STREAM, topics.DIAGNOSTICS,
-    "/rosout",
+_SPLIT_SECONDS = 30  # what a power cut can cost, at most
+_KEPT = (
+    topics.ALERTS, topics.ALERT_IMAGE, topics.ALERT_FIX, topics.STATES, topics.REPLIES,
+    topics.CONFIGURATION,
 )  # fmt: skip
+_RECORDED = (*_KEPT, topics.DETECTIONS, topics.ANSWER, topics.STREAM, topics.DIAGNOSTICS, "/rosout")
 
 
 class Argument(NamedTuple):
@@ -136,30 +140,32 @@ def parameter_files(own: str) -> list[str]:
         files.append(Path(own).expanduser())
         if not files[-1].is_file():
             raise UserError(f"{own}: no such parameter file; check params_file")
+        read_yaml(files[-1])  # names the line and the column of a fault
     return [str(file) for file in files]
 
 
 def driver_environment(current: Mapping[str, str]) -> dict[str, str]:
-    """Return the variables that load our DDS profiles, unless the user has set their own."""
+    """Return the variables that load our DDS profiles, unless the user has set their own.
+
+    Cyclone DDS then stays on loopback, which suits a process that talks only to ours.
+    """
     added = {}
     if not any(current.get(name) for name in _PROFILE_VARIABLES):
         added[_PROFILE_VARIABLES[0]] = str(shipped_file("config/fastdds_flight.xml"))
-    if not current.get(_CYCLONE):
-        added[_CYCLONE] = _cyclone_profile("flight")
+    flight, peer = _cyclone_profile("flight"), _cyclone_profile("peer")
+    loaded = filter(None, current.get(_CYCLONE, "").split(","))
+    if all(part.startswith(_OUR_INTERFACES) or _is_one_of(part, flight, peer) for part in loaded):
+        # That variable names loopback too, and Cyclone DDS refuses an interface named twice.
+        added[_CYCLONE] = _BUFFER_ALONE if current.get("ROS_LOCALHOST_ONLY") == "1" else flight
     return added
 
 
 def flight_environment(current: Mapping[str, str]) -> dict[str, str]:
     """Return `driver_environment`, and give our Cyclone DDS profile the interfaces that are up."""
-    if current.get("ROS_LOCALHOST_ONLY") == "1":  # its interface would clash with the profile's
-        return loopback_environment(current)
-    added = driver_environment(current)
-    flight, peer = _cyclone_profile("flight"), _cyclone_profile("peer")
-    loaded = filter(None, current.get(_CYCLONE, "").split(","))
-    if all(part.startswith(_OUR_INTERFACES) or _is_one_of(part, flight, peer) for part in loaded):
-        found = network.interfaces(current)
-        to_peer = bool(found and current.get("UAV_PEER"))
-        added[_CYCLONE] = ",".join([flight, *[peer] * to_peer, _cyclone_interfaces(found, to_peer)])
+    added, flight = driver_environment(current), _cyclone_profile("flight")
+    if added.get(_CYCLONE) == flight and (found := network.interfaces(current)):
+        peers = [_cyclone_profile("peer")] if current.get("UAV_PEER") else []
+        added[_CYCLONE] = ",".join([flight, *peers, _cyclone_interfaces(found, bool(peers))])
     return added
 
 
@@ -247,7 +253,10 @@ def record_command(
     name = f"flight_{datetime.now(timezone.utc):%Y%m%d_%H%M%S}_{uuid.uuid4().hex[:6]}"
     camera = {"compressed": [topics.CAMERA_COPY], "true": [remappings[topics.IMAGE]], "false": []}
     wanted = [*_RECORDED, *(remappings.get(n, n) for n in INPUTS), *camera[given["record_camera"]]]
-    options = ["--max-bag-duration", str(_SPLIT_SECONDS), "--max-cache-size", str(_CACHE_BYTES)]
+    # rosbag2's cache is shared by all topics, and drops whatever comes while it is full. Without
+    # it, each topic waits in a queue of its own, and a slow disk costs only frames.
+    options = ["--max-bag-duration", str(_SPLIT_SECONDS), "--max-cache-size", "0"]
+    options += ["--qos-profile-overrides-path", str(_recording_qos(given["namespace"]))]
     if distro == "humble":  # MCAP is an extra there, and SQLite's default loses all in a power cut
         options += ["--storage", "sqlite3", "--storage-preset-profile", "resilient"]
     output = str(Path(given["bag_dir"]).expanduser() / name)
@@ -256,21 +265,21 @@ def record_command(
     return ["ros2", "bag", "record", "--output", output, *options, *names]
 
 
-def replay(given: Mapping[str, str]) -> tuple[Plan, list[str]]:
-    """Return the nodes for a bag, and the `ros2 bag play` call that plays only their inputs."""
-    bag = Path(given["bag"]).expanduser()
-    if not (bag / "metadata.yaml").is_file():
-        raise UserError(
-            f"{bag} has no metadata.yaml; give a bag's folder, after `ros2 bag reindex` if the "
-            "power was cut, or use `uav-detector detect`"
-        )
-    try:
-        listed = read_yaml(bag / "metadata.yaml")["rosbag2_bagfile_information"]
-        rows = [row for row in listed["topics_with_message_count"] if row["message_count"]]
-        offered = {row["topic_metadata"]["name"]: row["topic_metadata"]["type"] for row in rows}
-    except (KeyError, TypeError) as error:
-        raise UserError(f"{bag} has a damaged metadata.yaml; try `ros2 bag reindex`") from error
+def _recording_qos(namespace: str) -> Path:
+    """Write rosbag2's QoS overrides, under which a queue of alerts never overflows."""
+    qos = {"reliability": "reliable", "durability": "transient_local", "history": "keep_all"}
+    overrides = {_resolve(topic, namespace): dict(qos) for topic in _KEPT}
+    return _cached("recording", namespace, ".yaml", yaml.safe_dump(overrides))
 
+
+def replay(given: Mapping[str, str], offered: Mapping[str, str]) -> tuple[Plan, list[str]]:
+    """Return the nodes for a bag, and the command that plays only their inputs.
+
+    `offered` has the type of each of the bag's topics.
+    """
+    bag = Path(given["bag"]).expanduser()
+    if not _number("rate", given["rate"]) > 0:
+        raise UserError(f"rate is {given['rate']}; give a number above 0")
     camera = inputs.camera_topic(offered, given["image_topic"], bag, "image_topic")
     wired = plan({**given, "image_topic": camera})
     asked = {name: given[f"{name}_topic"] for name in INPUTS}
@@ -278,22 +287,28 @@ def replay(given: Mapping[str, str]) -> tuple[Plan, list[str]]:
         asked.update(
             {name: wired.remappings[name] for name in _MAVROS if wired.remappings[name] in offered}
         )
+    if given["mavros"] == "gimbal" and not asked["gimbal"]:  # as our node had converted it
+        converted = _resolve("gimbal", given["namespace"])
+        asked["gimbal"] = converted if converted in offered else ""
     chosen = {topics.IMAGE: camera, **inputs.position_topics(offered, camera, asked)}
-    command = ["ros2", "bag", "play", str(bag.resolve()), "--clock", "100", "--rate", given["rate"]]
+    command = [sys.executable, "-m", "uav_detector.cli.play", "--rate", given["rate"]]
     command += ["--loop"] * (given["loop"] == "true")
     overrides = {**wired.overrides, "use_sim_time": True}
-    # The gimbal was recorded as our node had converted it.
     nodes = Plan(ONBOARD_NODES, wired.parameter_files, overrides, chosen)
-    return nodes, [*command, "--topics", *chosen.values()]
+    return nodes, [*command, str(bag.resolve()), *chosen.values()]
 
 
 def rviz_configuration(namespace: str) -> Path:
     """Write a copy of the shipped configuration in this drone's frames, and return it."""
     text = shipped_file("config/operator.rviz").read_text()
-    name = namespace.strip("/").replace("/", "_")
-    path = user_folder("cache") / f"operator_{name}.rviz"
+    own = text.replace(" Frame: map", f" Frame: {map_frame(namespace)}")
+    return _cached("operator", namespace, ".rviz", own)
+
+
+def _cached(kind: str, namespace: str, suffix: str, text: str) -> Path:
+    path = user_folder("cache") / f"{kind}_{namespace.strip('/').replace('/', '_')}{suffix}"
     with replacing(path) as scratch:
-        scratch.write_text(text.replace(" Frame: map", f" Frame: {map_frame(namespace)}"))
+        scratch.write_text(text)
     return path
 
 
