@@ -2,6 +2,7 @@
 # elsewhere rclpy comes from PyPI.
 PYTHON ?= python3
 PYTHON38 ?= python3.8
+PYTHON312 ?= python3.12
 # EXTRAS=desk leaves out torch, which only training and the tests need.
 EXTRAS ?= train
 
@@ -12,16 +13,19 @@ BASE := .venv/.ros-$(ROS)
 ONBOARD := .venv/onboard
 ONBOARD_TESTS := $(addprefix test/,core detection engines recognition geolocation tracking alerting \
   messages ros/launch cli/test_doctor.py cli/test_gallery.py test_onboard.py)
+HUMBLE := .venv/humble
+# The demo and the real footage take minutes, and show nothing of ROS that the other tests do not.
+HUMBLE_TESTS := test/ros --ignore test/ros/test_demo.py -k "not real_frames"
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 UAV_DETECTOR_TENSORRT="$(CURDIR)/.venv/tensorrt"
 
-.PHONY: setup demo test lint test-desk test-onboard
+.PHONY: setup demo test lint test-desk test-onboard test-humble
 
 setup: .venv/.extras-$(EXTRAS)
 
 demo: setup
 	$(BIN)/uav-detector demo -o demo/$$(date +%Y%m%d_%H%M%S)
 
-test: lint test-onboard test-desk
+test: lint test-onboard test-desk test-humble
 
 lint: .venv/.test-tools
 	$(BIN)/ruff format --check .
@@ -39,6 +43,13 @@ test-onboard: .venv/.test-tools
 	  $(MAKE) --no-print-directory $(ONBOARD)/.ready && \
 	  env -u PYTHONPATH $(PYTEST) $(ONBOARD)/bin/python -m pytest $(ONBOARD_TESTS); \
 	else echo "Skipped the tests on Python 3.8: set PYTHON38 to that interpreter."; fi
+
+# The nodes and the launch files on the drone's ROS and DDS.
+test-humble: $(BASE)
+	@if $(PYTHON312) -c '' 2>/dev/null && [ "$$(uname -m)" = x86_64 ] || [ -n "$$CI" ]; then \
+	  $(MAKE) --no-print-directory $(HUMBLE)/.ready && \
+	  OMP_NUM_THREADS=1 tools/humble -m pytest -p xdist.plugin -n 3 --dist loadfile $(HUMBLE_TESTS); \
+	else echo "Skipped the tests on Humble: they need x86-64, and Python 3.12 in PYTHON312."; fi
 
 # The ROS wheels must never lie beside a sourced ROS, so a change between them starts afresh.
 $(BASE): setup.py tools/requirements-ros-wheels.txt
@@ -68,6 +79,12 @@ endif
 $(ONBOARD)/.ready: $(BASE) tools/requirements-onboard.txt
 	$(PYTHON38) -m venv --clear $(ONBOARD)
 	cd tools && env -u PYTHONPATH ../$(ONBOARD)/bin/python -m pip install --quiet -r requirements-onboard.txt
+	touch $@
+
+$(HUMBLE)/.ready: $(BASE) tools/requirements-humble.txt tools/install_humble.py
+	$(PYTHON312) -m venv --clear $(HUMBLE)
+	env -u PYTHONPATH $(HUMBLE)/bin/python -m pip install --quiet -r tools/requirements-humble.txt
+	env -u PYTHONPATH $(HUMBLE)/bin/python tools/install_humble.py $(HUMBLE)/ros
 	touch $@
 
 .SECONDARY:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.hosts import hosts, plug, wait_for
+from support.hosts import hears, hosts, plug, talk
 
 from uav_detector.ros.launch.planning import local_environment, loopback_environment
 
@@ -20,15 +20,6 @@ for port in sys.argv[1:]:
         except ConnectionRefusedError:
             print("closed", port)
 """
-
-
-def talk(host, name, **variables):
-    return host.python(name, "-m", "support.talker", name, **variables)
-
-
-def hears(host, name, other, times=1):
-    wanted = host.log(name).count(f"heard {other}") + times
-    wait_for(f"{name} to hear {other}", lambda: host.log(name).count(f"heard {other}") >= wanted)
 
 
 def udp_ports(process):

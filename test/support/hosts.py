@@ -12,7 +12,7 @@ import pytest
 from support.running import ROOT
 from uav_detector.ros.launch.planning import local_environment
 
-PATIENCE = 180
+PATIENCE = 60
 _HOLD = "ip link set lo up && mount -t tmpfs none /dev/shm && echo up && exec cat"
 
 
@@ -80,3 +80,13 @@ def wait_for(what, done):
     while not done():
         assert time.monotonic() < deadline, f"waited {PATIENCE} s for {what}"
         time.sleep(0.1)
+
+
+def talk(host, name, **variables):
+    """Start `support.programs.talker`."""
+    return host.python(name, "-m", "support.programs.talker", name, **variables)
+
+
+def hears(host, name, other, times=1):
+    wanted = host.log(name).count(f"heard {other}") + times
+    wait_for(f"{name} to hear {other}", lambda: host.log(name).count(f"heard {other}") >= wanted)

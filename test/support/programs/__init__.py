@@ -1,0 +1,1 @@
+"""Programs that the launch tests start: `python -m support.programs.NAME`."""
