@@ -14,10 +14,10 @@ from uav_detector.tracking.table import TrackTable
 _LONGEST_SIGHTING = 0.25  # seconds that one frame can stand for
 _MEMORY = 2.0  # seconds; a longer look at the same thing tells no more
 _EVEN_SCORE = 0.2  # at which a detection is as likely to be an object as not
-_CROP_WEIGHT, _SUREST_CROP = 0.7, 4.0  # of the crop embedder's logit, beside the detector's
+_SUREST_CROP = 4.0  # log odds; the crop embedder's count as much as the detector's
 _PROOF = 0.6  # log odds times seconds
 _CROP_PATIENCE = 1.5  # seconds after which a track is decided without a crop
-_FEWEST_VIEWS = 1.9  # whole and legible ones, that can make a track unknown
+_ENOUGH_VIEWS, _HASTE = 6.0, 0.8  # whole ones; each that a track lacks raises its bar by so much
 
 
 def sighted(tracks: TrackTable, slots: np.ndarray, scores: np.ndarray, interval: int) -> None:
@@ -44,13 +44,14 @@ def decide(
     scores = tracks.scores[slots].clip(0.01, 0.99)
     seconds = np.full(len(slots), np.inf) if still else tracks.seconds[slots] + 1e-6
     odds = np.log(scores / (1 - scores) * (1 - _EVEN_SCORE) / _EVEN_SCORE)
-    odds += _CROP_WEIGHT * tracks.object_logits[slots].clip(-_SUREST_CROP, _SUREST_CROP)
+    odds += tracks.object_logits[slots].clip(-_SUREST_CROP, _SUREST_CROP)
     proven = odds * np.minimum(seconds, _MEMORY) > _PROOF
     proven &= (tracks.views[slots] > 0) | (seconds > _CROP_PATIENCE)
     floors = (seconds >= settings.alert_seconds) & (tracks.scores[slots] >= settings.alert_score)
     tracks.confirmed[slots] = confirmed = proven & floors
 
     margins, bar = tracks.margins[slots], math.log(false_unknown_rate / settings.false_alert_rate)
-    novel = (margins > bar) & (novelty_of(margins) > settings.alert_novelty)
-    novel &= tracks.legible[slots] & (still or tracks.weights[slots] >= _FEWEST_VIEWS)
+    lacking = 0 if still else np.maximum(_ENOUGH_VIEWS - tracks.weights[slots], 0)
+    novel = (margins > bar + _HASTE * lacking) & (novelty_of(margins) > settings.alert_novelty)
+    novel &= tracks.legible[slots]
     tracks.unknown[slots] = (confirmed & novel) | (tracks.unknown[slots] & (margins > 0))

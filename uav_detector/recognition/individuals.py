@@ -29,7 +29,11 @@ def are_individuals(examples: Examples, info: EmbedderInfo) -> np.ndarray:
 
 
 class Individuals:
-    """Gives a name only to what looks like one of the objects that bear it."""
+    """Gives a name only to what looks like one of the objects that bear it.
+
+    A white car has many look-alikes, and must be matched closely. A rare vehicle has none in the
+    embedder's background, and is known again from further off.
+    """
 
     def __init__(self, examples: Examples, info: EmbedderInfo) -> None:
         views, labels, objects = [], [], examples.objects
@@ -38,10 +42,12 @@ class Individuals:
             views.append(condense(own.embeddings, np.ones(len(own)), min(_VIEWS, len(own)))[0])
             labels += [own.labels[0]] * len(views[-1])
         self._views, self._labels = np.concatenate(views), np.array(labels)
-        self._alike = info.alike
+        background = info.background.reshape(-1, self._views.shape[1])
+        commonness = (self._views @ background.T).max(axis=1) if len(background) else info.alike
+        self._least = np.clip(commonness, (info.similar + info.alike) / 2, info.alike)
+        self._doubt = _DOUBT * (1 - info.alike)
 
     def __call__(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each object's nearest label, and a margin that is positive if it is unlike it."""
-        cosines = embeddings @ self._views.T
-        margins = (self._alike - cosines.max(axis=1)) / (_DOUBT * (1 - self._alike))
-        return self._labels[cosines.argmax(axis=1)], margins
+        margins = (self._least - embeddings @ self._views.T) / self._doubt
+        return self._labels[margins.argmin(axis=1)], margins.min(axis=1)

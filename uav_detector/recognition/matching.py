@@ -16,15 +16,15 @@ from uav_detector.engines.embedder_file import EmbedderInfo
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.prototypes import condense, unit
 
-_PROTOTYPES = 24  # at most, for a sub-class
+_PROTOTYPES = 48  # at most, for a sub-class
 _FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
-_SHARPNESS = 14.0  # a prototype's density is exp(sharpness * cosine)
-_RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
-_UNSEEN = 3e-4 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
+_SHARPNESS = 11.0  # a prototype's density is exp(sharpness * cosine)
+_RAREST = 0.1  # a sub-class is taken to be at least this common, beside its class's commonest
+_UNSEEN = 1e-3 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
+_NAMING = 0.3  # the priors' power: in full they would all but never name a rare sub-class
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 _FEWEST_SIZES = 20  # examples with a relative size, from which it counts for their sub-class
-# Log odds for each squared unit of relative size: from a sub-class's own, and from anything's.
-_OWN_SIZE, _ANY_SIZE = 5.0, 2.0
+_MISFIT = 6.0  # log odds for each squared unit of relative size from a sub-class's own
 _USUAL_MISFIT, _WORST_MISFIT = 0.03, 0.6  # the first costs nothing; past the second, no more
 
 
@@ -90,7 +90,7 @@ class Matcher:
         by_label = density @ self._shares
         classes = ((by_label * self._priors) @ self._in_class * class_odds).argmax(axis=1)
 
-        naming = np.sqrt(self._priors)  # the full prior would all but never name a rare sub-class
+        naming = self._priors**_NAMING
         by_label *= self._class_of_label == classes[:, None]
         expected = np.nan_to_num(self.usual_sizes)[(by_label * naming).argmax(axis=1)]
         by_label *= _size_odds(measure(expected)[:, None], self.usual_sizes)
@@ -120,9 +120,8 @@ def _usual(relative_sizes: np.ndarray) -> float:
 
 
 def _size_odds(measured: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """Return how much better a size suits each sub-class than anything; 1 if it is not known."""
-    own, at_large = (np.minimum(gap**2, _WORST_MISFIT) for gap in (measured - usual, measured))
-    log_odds = _OWN_SIZE * (_USUAL_MISFIT - own) + _ANY_SIZE * at_large
+    """Return how well a size suits each sub-class; 1 if it is not known."""
+    log_odds = _MISFIT * (_USUAL_MISFIT - np.minimum((measured - usual) ** 2, _WORST_MISFIT))
     return np.where(np.isnan(log_odds), 1, np.exp(log_odds))
 
 

@@ -12,7 +12,7 @@ from uav_detector.tracking.table import TrackTable, of_objects
 VIEW_SPACING = SECOND // 5  # views that are closer than this count as one
 _MEMORY = 12.0  # views that a mean runs over
 _STRONGEST = 6.0  # no one view counts for more of a margin than this
-_LEAST_WEIGHT = 0.05  # of a view that is cut, or too small to classify
+_LEAST_WEIGHT = 0.15  # of a view that is cut, or too small to classify
 _LONGEST_LEAD = 4.0  # views by which a name can lead
 
 
