@@ -33,7 +33,7 @@ def unenrolled(pictures: Sequence[LabelledFrame], pipeline: Pipeline) -> dict[st
 
 
 def without_trucks(model: str, pictures: Sequence[LabelledFrame], spacing: int) -> dict[str, Any]:
-    """Take trucks out of the shipped gallery, and score every so many pictures as stills and clips."""
+    """Take trucks out of the shipped gallery, and score some pictures as stills and as clips."""
     with tempfile.TemporaryDirectory() as folder:
         command("gallery", "remove", TRUCK, "-o", Path(folder, "gallery"))
         pipeline = Pipeline.load(model=model, gallery=Path(folder, "gallery"))

@@ -1,7 +1,12 @@
 # Every parameter, at its default. Copy what you change into a file of your own and pass it as
-# params_file:=FILE. Those marked (live) can be changed with `ros2 param set`.
+# params_file:=FILE. Those marked (live) can be changed with `uav-detector send set NAME VALUE`.
 /**:
   ros__parameters:
+    # --- every node ---
+    # Take commands and parameters only under the operator's key. Without it, any host on the
+    # network can silence alerts, unless SROS 2 keeps it out.
+    require_key: true
+
     # --- detector_node and classifier_node ---
     # A model file, or a shipped model's name; empty for the default. Both nodes must name the same.
     model: ""
@@ -41,7 +46,7 @@
     mmpw_weight: 0.55
 
     # --- classifier_node ---
-    # Let anyone on the network name an alert into the gallery. See docs/operator.md first.
+    # Let the operator name an alert into the gallery.
     naming: false
     # Follow objects over frames. Turn it off only for unrelated stills: nothing alerts then.
     # detector_node needs it too, and then embeds every candidate.

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from support.hovering import BUS, CAR, GALLERY, GUARD, ODD, STRANGE, Flight
 
 from uav_detector.alerting import raising
-from uav_detector.alerting.journal import Journal, stored_alert
 from uav_detector.alerting.rules import RULES
 from uav_detector.core.clock import SECOND
 from uav_detector.core.errors import UserError
@@ -228,7 +227,7 @@ def test_dusk_gives_one_warning_every_alert_and_bounded_memory(caplog):
         flight.see([STRANGE] * 300, 1.5, 4)
         flight.see([], 3, 4)
     assert caplog.text.count("gallery does not fit") == 1
-    assert (len(flight.alerts), len(flight.analyser.store.by_track)) == (900, 400)
+    assert (len(flight.alerts), len(flight.analyser.store.recent)) == (900, 400)
 
 
 @pytest.mark.parametrize("name", ["../white van", "car", "boat/dinghy"])
@@ -309,7 +308,7 @@ def test_any_answer_is_carried_out_or_refused(words):
     flight = Flight()
     flight.see([STRANGE], 1.5, 4)
     try:
-        assert flight.answer(" ".join(words)).alerts
+        assert flight.answer(" ".join(words)).text
     except UserError:
         assert flight.analyser.classifier.gallery is GALLERY
 
@@ -333,14 +332,40 @@ def test_a_rule_needs_nothing_but_the_table(monkeypatch):
         assert len(flight.alerts) == count
 
 
-def test_a_released_journal_gives_its_alerts_back_and_is_written_alike():
-    stored = {
-        "track": 7, "label": "unknown", "kind": "vehicle", "score": 0.8, "stamp": 5,
-        "box": [1, 2, 3, 4], "look": [1, 0], "position": None, "covariance": None,
-        "latitude_longitude": None, "last_position": None, "acknowledged": True, "name": "",
-        "frame_id": "camera", "raised": 3.5, "first_seen": 1, "last_seen": 2,
-    }  # fmt: skip
-    alert, journal = stored_alert(stored), Journal(7)
-    assert (alert.class_name, alert.appearance) == ("vehicle", [1, 0])
-    journal.send(alert, new=False)
-    assert list(journal.read())[-1]["alert"].items() >= stored.items()
+def test_no_unanswered_alert_is_forgotten_and_answered_ones_make_room():
+    flight = Flight(by_crops=False)
+    for _ in range(2):
+        flight.see([STRANGE] * 300, 1.5, 4)
+        flight.see([], 3, 4)
+    store = flight.analyser.store
+    assert store.forget_answered() == []
+    assert flight.answer("ack 1").text == "acknowledged track 1"
+    assert flight.answer("ack all 500").text == "acknowledged 500 tracks"
+    assert store.forget_answered() == list(range(1, 101))
+    assert [a.track for a in store.by_track.values() if a.state == "new"] == list(range(501, 601))
+    board = Board.of(store.by_track.values(), 0, [])
+    assert (len(board.entries), board.unanswered, len(board.others)) == (20, 100, 400)
+
+
+def test_naming_an_alert_whose_pictures_are_gone_gives_a_remedy_that_works():
+    flight = Flight(by_crops=False)
+    flight.see([STRANGE] * 120, 4)
+    with pytest.raises(UserError, match="is held; enrol it from the recording"):
+        flight.answer("name 1 ours")
+    assert flight.answer("name 120 ours").taught
+
+
+def test_a_name_from_an_earlier_flight_can_be_taken_back(tmp_path):
+    first, path = Flight(), tmp_path / "gallery"
+    first.see([STRANGE])
+    first.answer("name 1 ours")
+    save_named(first.analyser.classifier.gallery, first.answer.clip, path)
+    later = Flight(Gallery.load(path))
+    later.answer.clip += " again"
+    assert later.see([STRANGE]) == ["vehicle/ours"]
+    with pytest.raises(UserError, match="nothing in the gallery was named car"):
+        later.answer("undo car")
+    assert later.answer("undo ours").taught
+    assert later.see([STRANGE], 8) == ["vehicle/unknown"]
+    save_named(later.analyser.classifier.gallery, later.answer.clip, path)
+    assert len(Gallery.load(path).examples) == len(GALLERY.examples)

@@ -4,14 +4,14 @@ import json
 
 import pytest
 import scoreboard
-from support.running import figures, succeeds
+from support.running import MODELS, figures, succeeds
 
-from uav_detector.core.shipped import DEFAULT_MODEL, shipped_galleries
+from uav_detector.core.shipped import DEFAULT_MODEL
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.recognition.loading import model_info
 
 METRICS = json.loads(scoreboard.METRICS.read_text())
-CURRENT = [path.stem for path in shipped_galleries() if "-v" not in path.stem]
+CURRENT = [name for name in MODELS if "-v" not in name]
 SLACK = 1.5  # points; another CPU rounds differently
 
 

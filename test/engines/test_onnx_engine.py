@@ -2,10 +2,10 @@ import shutil
 
 import numpy as np
 import pytest
-from support.running import fails, figures, succeeds
+from support.running import MODELS, fails, figures, succeeds
 
 from uav_detector.core import boxes
-from uav_detector.core.shipped import model_path, shipped_galleries
+from uav_detector.core.shipped import model_path
 from uav_detector.detection.detector import Detector
 from uav_detector.detection.engine import SPARE_ROWS
 from uav_detector.detection.nms import suppress
@@ -15,7 +15,7 @@ from uav_detector.engines.model_file import read_model
 from uav_detector.engines.reference import verify
 from uav_detector.engines.settings import ModelSettings
 
-SHIPPED = [path.stem for path in shipped_galleries() if "-v" not in path.stem]
+SHIPPED = [name for name in MODELS if "-v" not in name]
 
 
 def test_a_floor_leaves_out_only_the_rows_below_it(engine, view):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from support.builders import detections
 from support.fake_cuda import FakeCuda
 from support.fake_tensorrt import FakeTensorRt
 from support.running import tensorrt_check
@@ -20,7 +21,9 @@ from uav_detector.detection.detector import Detector
 from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.embedder_file import BATCH
 from uav_detector.engines.settings import ModelSettings
+from uav_detector.recognition.loading import open_crop_embedder
 from uav_detector.recognition.settings import ClassifierSettings
 
 SMALL = (96, 64)
@@ -36,7 +39,8 @@ def trt(request, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=fake.cuda))
     monkeypatch.setitem(sys.modules, "pycuda.driver", fake.cuda)
     yield fake
-    sys.modules.pop("uav_detector.engines.tensorrt_engine", None)
+    for name in ("engine", "runner"):
+        sys.modules.pop(f"uav_detector.engines.tensorrt_{name}", None)
     assert fake.cuda.depth == 0
 
 
@@ -125,7 +129,25 @@ def test_engine_build_verifies_and_doctor_then_finds_it(trt):
     output = CliRunner().invoke(commands, ["engine", "build", "--long-side", "640"]).output
     assert "640x384 engine is ready. It differs from the reference outputs: boxes by 0." in output
     assert examined().state == "ok"
-    assert len(trt.builds) == 1
+    assert len(trt.builds) == 2  # the embedder's too
+
+
+@every_version
+def test_the_crop_embedder_agrees_with_onnx_runtime_for_any_count_of_crops(trt, view):
+    objects = detections(view.boxes[np.arange(BATCH + 3) % len(view.boxes)])
+    on_gpu, on_cpu = (
+        open_crop_embedder(ModelSettings(engine=name)).embed_all(objects, view.image)
+        for name in ("tensorrt", "onnxruntime")
+    )
+    assert (on_gpu[0].embeddings * on_cpu[0].embeddings).sum(axis=1).min() > 0.999
+    assert on_gpu[1] == pytest.approx(on_cpu[1], abs=0.1)
+
+
+def test_an_embedders_engine_that_disagrees_is_refused_and_not_kept(trt, tmp_path):
+    trt.spoil = lambda _, value: np.roll(value, 1, axis=1)
+    with pytest.raises(EngineError, match="is refused: it differs"):
+        open_crop_embedder(ModelSettings()).engine.prepare()
+    assert not list(tmp_path.rglob("*.engine"))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from support.running import tensorrt_check
+from support.running import MODELS, tensorrt_check
 
 from uav_detector.core import boxes
-from uav_detector.core.shipped import model_path, shipped_galleries
+from uav_detector.core.shipped import model_path
 from uav_detector.detection.decoding import decode_boxes
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.graph import constants, with_half_trunk
@@ -23,7 +23,7 @@ from uav_detector.networks.mmpw import GlobalContext
 from uav_detector.networks.network import Network
 from uav_detector.networks.restore import restore
 
-SHIPPED = [path.stem for path in shipped_galleries()]
+SHIPPED = MODELS
 BUILD = """
 import sys
 from pathlib import Path

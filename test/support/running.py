@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+MODELS = sorted(path.stem for path in (ROOT / "models").glob("*.onnx"))
 COMMAND = [sys.executable, "-c", "from uav_detector.cli.main import main; main()"]
 
 

@@ -11,11 +11,11 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
-from support.running import ROOT, fails, figures, records, succeeds
+from support.running import MODELS, ROOT, fails, figures, records, succeeds
 
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import is_held_out
-from uav_detector.core.shipped import shipped_file, shipped_galleries
+from uav_detector.core.shipped import shipped_file
 from uav_detector.io.datasets.visdrone import read_visdrone
 from uav_detector.simulation.bodies import TRAINED
 from uav_detector.training.checkpoint import Checkpoint
@@ -229,7 +229,7 @@ def test_train_export_enrol_and_detect(dataset, tmp_path):
     assert found["frames"] == len(records(tmp_path)) == 12
 
 
-@pytest.mark.parametrize("model", [path.stem for path in shipped_galleries()])
+@pytest.mark.parametrize("model", MODELS)
 def test_every_shipped_model_is_fine_tuned_from_where_it_stands(frames, tmp_path, model):
     settings = replace(SHORT, init=model, pairs=1, crop=160)
     losses = next(Trainer([TrainingSet(frames)], settings, CPU, tmp_path).run())

@@ -32,6 +32,7 @@ class Alert:
         placed: When that was, on the machine's monotonic clock.
         sent_position: Where it was when the sinks last heard of its place.
         false: Whether the operator has called it a false alert.
+        flight: On the drone, the launch that raised it.
 
     Example:
         >>> [(alert.track, alert.latitude_longitude) for alert in result.alerts]
@@ -60,6 +61,7 @@ class Alert:
     placed: float = 0.0
     sent_position: list[float] | None = field(default=None, repr=False)
     false: bool = False
+    flight: str = ""
 
     @property
     def state(self) -> str:

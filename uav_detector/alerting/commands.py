@@ -16,8 +16,8 @@ from uav_detector.recognition.examples import NAMED_IN_FLIGHT
 
 _LONGEST = 120  # characters of a command
 _USAGE = (
-    "send `ack TRACK`, `ack all`, `false TRACK`, `name TRACK NAME`, `name unknown-N NAME` "
-    "or `undo [TRACK]`"
+    "send `ack TRACK`, `ack all`, `false TRACK`, `name TRACK NAME`, `name unknown-N NAME`, "
+    "`undo [TRACK or NAME]` or `set PARAMETER VALUE`"
 )
 
 
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 class OperatorCommands:
-    """Examples that are named in a flight carry its `clip`, by which they can be taken back."""
+    """Examples that are named in a flight carry its `clip`."""
 
     def __init__(
         self, store: AlertStore, classifier: Classifier, views: Views, flight: str, naming: bool
@@ -50,25 +50,33 @@ class OperatorCommands:
         verb, *rest = command.split(None, 2) or [""]
         if len(command) > _LONGEST:
             raise UserError(f"that is over {_LONGEST} characters; shorten it")
-        if (verb, len(rest)) == ("ack", 1):
-            alerts = self._find(rest[0], or_all=True)
-            for alert in alerts:
+        if verb == "ack" and rest:
+            alerts = self._all(rest[1:]) if rest[0] == "all" else self._find(" ".join(rest))
+            changed = [alert for alert in alerts if not alert.acknowledged]
+            for alert in changed:
                 alert.acknowledged = True
-            return Outcome(f"acknowledged {_list(alerts)}", alerts, False)
+            return Outcome(f"acknowledged {_list(alerts)}", changed, False)
         if (verb, len(rest)) == ("false", 1):
             return self._false(self._find(rest[0]))
-        if (verb, len(rest)) in (("undo", 0), ("undo", 1)):
-            return self._undo(self._find(rest[0]) if rest else self._latest())
+        if verb == "undo":
+            target = " ".join(rest)
+            if target and not (target.isdecimal() or is_unknown(target)):
+                return self._undo_name(target)
+            return self._undo(self._find(target) if target else self._latest())
         if (verb, len(rest)) != ("name", 2):
             raise UserError(_USAGE)
         if not self._naming:
             raise UserError("naming is off; launch with naming:=true")
         return self._name(self._find(rest[0]), checked_label(rest[1]))
 
-    def _find(self, target: str, or_all: bool = False) -> list[Alert]:
+    def _all(self, seen: list[str]) -> list[Alert]:
+        """Return them all, or as many as the operator's board had, which a menu adds."""
+        if seen and not seen[0].isdecimal():
+            raise UserError(_USAGE)
+        return self._store.among_first(int(seen[0]) if seen else self._store.count)
+
+    def _find(self, target: str) -> list[Alert]:
         alerts = list(self._store.by_track.values())
-        if or_all and target == "all":
-            return alerts
         if is_unknown(target) and target[-1].isdigit():
             found = [a for a in alerts if target in (a.label, subclass_of(a.label))]
         else:
@@ -83,7 +91,15 @@ class OperatorCommands:
         label = name if "/" in name else f"{alerts[0].class_name}/{name}"
         taught = [self._views.examples(alert.track, label, self.clip) for alert in alerts]
         if not any(taught):
-            raise UserError(f"no picture of {_list(alerts)} is held; try again once it is in view")
+            coming = any(
+                alert.track in self._store.recent and not self._views.has_let_go(alert.track)
+                for alert in alerts
+            )
+            remedy = "enrol it from the recording with `uav-detector gallery add --track`"
+            raise UserError(
+                f"no picture of {_list(alerts)} is held; "
+                + (f"try again once it is in view, or {remedy}" if coming else remedy)
+            )
         self._forget(alerts)
         gallery = self._classifier.gallery
         examples = gallery.examples
@@ -115,16 +131,38 @@ class OperatorCommands:
         done = "took back the name of" if any(alert.name for alert in alerts) else "reopened"
         return Outcome(f"{done} {_list(alerts)}", alerts, self._forget(alerts))
 
+    def _undo_name(self, name: str) -> Outcome:
+        """Take back a name that was given in this flight or in any earlier one."""
+        examples = self._classifier.gallery.examples
+        own = np.array([name in (label, subclass_of(label)) for label in examples.labels.tolist()])
+        if not self._drop(own):
+            raise UserError(f"nothing in the gallery was named {name} in flight; check the name")
+        alerts = [a for a in self._store.by_track.values() if name in (a.name, subclass_of(a.name))]
+        for alert in alerts:
+            alert.name = ""
+        return Outcome(f"took back the name {name}", alerts, True)
+
     def _forget(self, alerts: list[Alert]) -> bool:
         """Take names and `false` back, and tell whether that has changed the gallery."""
-        gallery = self._classifier.gallery
-        own = np.isin(gallery.examples.tracks, [str(alert.track) for alert in alerts])
-        own &= gallery.examples.clips == self.clip
-        if own.any():
-            self._classifier.use(gallery.holding(gallery.examples.take(~own)))
+        examples, named = (
+            self._classifier.gallery.examples,
+            {(str(a.track), a.name) for a in alerts},
+        )
+        dropped = self._drop(
+            np.array([pair in named for pair in zip(examples.tracks, examples.labels)])
+        )
         for alert in alerts:
             alert.name, alert.false = "", False
-        return bool(own.any())
+        return dropped
+
+    def _drop(self, rows: np.ndarray) -> bool:
+        gallery = self._classifier.gallery
+        rows = rows & gallery.examples.named_in_flight
+        if rows.all():
+            raise UserError("that would leave the gallery empty")
+        if rows.any():
+            self._classifier.use(gallery.holding(gallery.examples.take(~rows)))
+        return bool(rows.any())
 
 
 def _list(alerts: list[Alert]) -> str:

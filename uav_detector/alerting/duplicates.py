@@ -42,7 +42,7 @@ def earlier_alert(tracks: TrackTable, slot: int, store: AlertStore, similar: flo
             return number
     if not np.isnan(tracks.positions[slot]).any():
         place, name = tracks.positions[slot].tolist(), tracks.class_names[slot]
-        for alert in store.by_track.values():
+        for alert in store.recent.values():
             out_of_sight = alert.class_name == name and alert.track not in in_view
             if out_of_sight and _may_be_at(alert, place, now) and resembles(alert):
                 return alert.track

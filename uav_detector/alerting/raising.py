@@ -98,7 +98,7 @@ def _place(alert: Alert, objects: Detections, row: int, origin: Origin, now: int
 
 def number_earlier_alerts(store: AlertStore, clusters: Clusters, dimensions: int) -> None:
     """Give a cluster's number to its first member too, which may have left the picture."""
-    for alert in store.by_track.values():
+    for alert in store.recent.values():
         if subclass_of(alert.label) == UNKNOWN and len(alert.appearance) == dimensions:
             appearance = np.array(alert.appearance, np.float32)
             number = clusters.number_near(class_of(alert.label), appearance)

@@ -21,7 +21,7 @@ from uav_detector.tracking.table import TrackTable
 MOST_A_FRAME = 12
 _VIEWS = 4  # of an object
 _SPACING, _RETRY = SECOND * 7 // 10, SECOND // 5
-_KEPT = 100  # objects
+KEPT_VIEWS = 100  # objects
 
 
 class Sighting(NamedTuple):
@@ -64,8 +64,8 @@ class Views:
                 embedding, size, float(measured[row]), bool(at_edge[row])
             )
             self._asked_at[track] = now
-        keep_latest(self._asked, _KEPT)
-        keep_latest(self._asked_at, 20 * _KEPT)
+        keep_latest(self._asked, KEPT_VIEWS)
+        keep_latest(self._asked_at, 20 * KEPT_VIEWS)
         return {track: objects.boxes[row].tolist() for track, row in rows.items()}
 
     def asked(self, track: int, sequence: int) -> Sighting | None:
@@ -76,9 +76,13 @@ class Views:
         """Keep a view."""
         self.by_track.setdefault(track, []).append((sighting, patch))
         # Older alerts give up their pixels, but are not asked about again.
-        for old in list(self.by_track)[-_KEPT - 1 : -_KEPT]:
+        for old in list(self.by_track)[-KEPT_VIEWS - 1 : -KEPT_VIEWS]:
             self.by_track[old] = [(sighting, Patch(b"", patch.box))] * _VIEWS
-        keep_latest(self.by_track, 20 * _KEPT)
+        keep_latest(self.by_track, 20 * KEPT_VIEWS)
+
+    def has_let_go(self, track: int) -> bool:
+        """Tell whether an alert has had views, which newer ones have pushed out."""
+        return any(not patch.jpeg for _, patch in self.by_track.get(track, ()))
 
     def examples(self, track: int, label: str, clip: str) -> Examples | None:
         """Return an alert's views under a label, if any are held."""

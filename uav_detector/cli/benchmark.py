@@ -60,7 +60,7 @@ def benchmark(
         for index, image in enumerate(progress(islice(pictures, _WARM_UP + count), "Timing")):
             found = pipeline.process(image, (index + 1) * SECOND // 30).detections
             lap = pipeline.detector.stopwatch.lap()
-            lap["engine"] += lap["embedder"]  # every network
+            lap["engine"] += lap.pop("embedder")  # every network
             if index >= _WARM_UP:
                 laps.append(lap)
                 objects += len(found)

@@ -19,6 +19,7 @@ from uav_detector.cli import (
     export,
     extract,
     gallery,
+    operator,
     simulate,
     train,
     train_embedder,
@@ -45,6 +46,7 @@ for _command in (
     detect.detect, evaluate.evaluate, gallery.gallery,
     train.train, train_embedder.train_embedder, export.export, simulate.simulate, demo.demo,
     engine.engine, benchmark.benchmark, doctor.doctor, extract.extract,
+    operator.key, operator.send,
 ):  # fmt: skip
     commands.add_command(_command)
 

@@ -30,9 +30,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         if path.exists():
             shutil.copymode(path, scratch)
-        _sync(scratch)
+        sync(scratch)
         scratch.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -52,7 +52,8 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
+    """Wait until a file, or a folder's names, are on disk."""
     with _opened(path) as descriptor:
         os.fsync(descriptor)
 

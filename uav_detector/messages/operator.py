@@ -13,7 +13,7 @@ from uav_detector.core.errors import BadFrameError
 from uav_detector.frame_result import FrameResult
 from uav_detector.messages.topics import NAMESPACE
 
-SHOWN = 20  # alerts on the board
+SHOWN, _LISTED = 20, 400  # alerts on the board, in full and by number
 
 
 def map_frame(namespace: str) -> str:
@@ -87,10 +87,13 @@ class Board(NamedTuple):
     entries: list[Entry]
     unanswered: int = 0  # including those that do not fit
     names: tuple[str, ...] = ()  # the gallery's labels, if naming is on
+    others: tuple[int, ...] = ()  # the numbers of the next alerts, which do not fit
+    raised: int = 0  # a count for `ack all` to stop at
 
     @classmethod
     def of(cls, alerts: Iterable[Alert], now: float, names: Iterable[str]) -> Board:
         """Make the board as it is at a time on the monotonic clock."""
+        ordered = sorted(alerts, key=lambda alert: (alert.state != "new", -alert.raised))
         entries = [
             Entry(
                 alert.track,
@@ -102,10 +105,10 @@ class Board(NamedTuple):
                 and [round(value, 6) for value in alert.latitude_longitude],
                 round(now - (alert.placed or alert.raised), 1) if alert.last_position else None,
             )
-            for alert in alerts
+            for alert in ordered[:SHOWN]
         ]
-        entries.sort(key=lambda entry: (entry.state != "new", entry.age))
-        return cls(entries[:SHOWN], sum(entry.state == "new" for entry in entries), tuple(names))
+        others = tuple(alert.track for alert in ordered[SHOWN : SHOWN + _LISTED])
+        return cls(entries, sum(alert.state == "new" for alert in ordered), tuple(names), others)
 
     def record(self) -> dict[str, Any]:
         """Return it as JSON holds it."""
@@ -116,7 +119,8 @@ class Board(NamedTuple):
         """Read what `record` gave."""
         try:
             entries = [Entry(**entry) for entry in record["entries"]]
-            return cls(entries, int(record["unanswered"]), tuple(record["names"]))
+            lists = tuple(record["names"]), tuple(record["others"])
+            return cls(entries, int(record["unanswered"]), *lists, int(record["raised"]))
         except (KeyError, TypeError, ValueError) as error:
             raise BadFrameError("it is no alert board; check the topic's publisher") from error
 

@@ -60,6 +60,11 @@ class Examples:
         return Examples(**{k: np.concatenate([a, vars(more)[k]]) for k, a in vars(self).items()})
 
     @property
+    def named_in_flight(self) -> np.ndarray:
+        """Which examples the operator named, and may take back."""
+        return np.char.startswith(self.clips, NAMED_IN_FLIGHT)
+
+    @property
     def objects(self) -> np.ndarray:
         """A number for each example; views of one track, under one label, share it."""
         keys = np.char.add(self.groups.astype(str), np.char.add(" ", self.labels))

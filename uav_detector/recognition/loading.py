@@ -13,7 +13,7 @@ import numpy as np
 
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import embedder_path, gallery_path, model_path, shipped_galleries
-from uav_detector.core.storage import locked, user_folder
+from uav_detector.core.storage import locked
 from uav_detector.detection.engine import Engine, ModelInfo
 from uav_detector.engines.choice import open_crop_engine, open_engine
 from uav_detector.engines.embedder_file import EmbedderInfo, read_embedder
@@ -98,16 +98,6 @@ def chosen_gallery(settings: ClassifierSettings, model: ModelSettings) -> Path:
     return shipped_for(embedder_info(model).fingerprint) or gallery_path("")
 
 
-def flight_galleries(settings: ClassifierSettings, model: ModelSettings) -> tuple[Path, Path]:
-    """Return the gallery that a flight starts with, and that which its names go into.
-
-    A shipped gallery is never changed, so with one they go into a copy.
-    """
-    chosen = chosen_gallery(settings, model)
-    own = chosen if settings.gallery else user_folder("data") / "named.gallery"
-    return own if own.exists() else chosen, own
-
-
 @lru_cache(None)
 def shipped_for(fingerprint: str) -> Path | None:
     """Return the shipped gallery that was made with these weights."""
@@ -181,6 +171,14 @@ def save_named(gallery: Gallery, clip: str, path: Path) -> None:
         stored = Gallery.load(path) if path.exists() else gallery
         if stored.fingerprint != gallery.fingerprint:
             stored = gallery  # as it was re-embedded for this flight
-        rest = stored.examples.take(stored.examples.clips != clip)
-        named = gallery.examples.take(gallery.examples.clips == clip)
-        stored.holding(rest.joined(named)).save(path)
+        held, flown = stored.examples, gallery.examples
+        pictures = set(flown.jpegs[flown.named_in_flight])
+        undone = held.named_in_flight & np.array([jpeg not in pictures for jpeg in held.jpegs])
+        rest = held.take((held.clips != clip) & ~undone)
+        stored.holding(rest.joined(flown.take(flown.clips == clip))).save(path)
+
+
+def with_named(gallery: Gallery, path: Path) -> Gallery:
+    """Return a gallery with the names that `save_named` has put in a file."""
+    named = Gallery.load(path).examples
+    return gallery.holding(gallery.examples.joined(named.take(named.named_in_flight)))

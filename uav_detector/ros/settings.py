@@ -12,7 +12,14 @@ from uav_detector.settings import GROUPS
 class NamingSettings(Settings):
     """What the operator may do."""
 
-    naming: bool = setting(False, "Let anyone on the network name an alert into the gallery.")
+    naming: bool = setting(False, "Let the operator name an alert into the gallery.")
+
+
+@dataclass(frozen=True)
+class AccessSettings(Settings):
+    """Who the operator is."""
+
+    require_key: bool = setting(True, "Take commands and parameters only under the operator's key.")
 
 
 @dataclass(frozen=True)
@@ -34,4 +41,10 @@ class RecordingSettings(Settings):
     )
 
 
-PARAMETER_GROUPS = (*GROUPS.values(), RecordingSettings, NamingSettings, StreamSettings)
+PARAMETER_GROUPS = (
+    *GROUPS.values(),
+    RecordingSettings,
+    NamingSettings,
+    AccessSettings,
+    StreamSettings,
+)

@@ -6,29 +6,29 @@ import difflib
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import fields, replace
-from typing import Any, TypeVar
+from dataclasses import fields
+from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from uav_detector.core.errors import BadFrameError, UserError
-from uav_detector.core.settings import Settings
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.notes import NOTE, to_note
+from uav_detector.messages.signing import Verifier, command_in, own_key
 from uav_detector.ros.health import ERROR, OK, SILENCE, WARN, Health, Meter
-from uav_detector.ros.settings import PARAMETER_GROUPS
+from uav_detector.ros.parameters import Parameters
+from uav_detector.ros.settings import PARAMETER_GROUPS, AccessSettings
 from uav_detector.ros.types import TYPES
-
-S = TypeVar("S", bound=Settings)
 
 # All are reliable. Between stages only the newest frame waits, so results cannot grow old.
 STAGE_QOS, RESULT_QOS, CROP_QOS = (QoSProfile(depth=depth) for depth in (1, 10, 32))
 LOG_INTERVAL = 5.0  # seconds between repeats of a warning
-_KNOWN = ["use_sim_time", *(field.name for group in PARAMETER_GROUPS for field in fields(group))]
+_FIELDS = [field for group in PARAMETER_GROUPS for field in fields(group)]
+_KNOWN = ["use_sim_time", *(field.name for field in _FIELDS)]
+_LIVE = [field.name for field in _FIELDS if field.metadata["live"]]
 
 
 def kept(depth: int) -> QoSProfile:
@@ -44,9 +44,10 @@ class StageNode(Node):
         self.meter = Meter()
         self._age = 0.0
         self._bad_frames, self._last_bad = 0, (-SILENCE, "")
-        self._in_force: dict[type[Settings], Settings] = {}
-        self._appliers: dict[type[Settings], Callable[[Any], object]] = {}
+        self._settings_in_force = Parameters(self, self._publish_configuration)
+        self.settings, self._verify = self._settings_in_force.declare, Verifier()
         self._facts: dict[str, Any] = {}
+        self.command: Callable[[str], None] | None = None  # in the one node that takes them
         log = logging.getLogger("uav_detector")
         log.setLevel(logging.INFO)
         log.addHandler(_RosLog(self.get_logger()))
@@ -74,50 +75,49 @@ class StageNode(Node):
         """Start a timer that neither simulated time nor a clock that is set can stop."""
         self.create_timer(seconds, call, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
-    def settings(self, group: type[S], apply: Callable[[S], object] | None = None) -> S:
-        """Declare a parameter for each field of `group`, and return their values.
-
-        Those that are marked live may change later, and `apply` then gets the group.
-        """
-        values = {}
-        for field in fields(group):
-            # Typed dynamically, so that YAML's `1` is taken for `1.0`; `Settings` checks types.
-            descriptor = ParameterDescriptor(
-                description=field.metadata["description"],
-                dynamic_typing=True,
-                read_only=not (apply and field.metadata["live"]),
-            )
-            values[field.name] = self.declare_parameter(field.name, field.default, descriptor).value
-        self._in_force[group] = chosen = group(**values)
-        if apply:
-            self._appliers[group] = apply
-        return chosen
-
     def announce(self, **facts: object) -> None:
-        """Publish how the node is set up, for the recording. Call this once it is."""
-        self._facts = facts
-        self.add_on_set_parameters_callback(self._change)
+        """Publish how the node is set up, and begin to take commands. Call this once it is."""
+        self._facts, parameters = facts, self._settings_in_force
+        parameters.open = not self.settings(AccessSettings).require_key
+        try:
+            own_key()
+        except OSError as error:
+            self.get_logger().warning(f"No command can be taken, as there is no key: {error}")
+        self._replies = self.publisher(NOTE, topics.REPLIES, kept(10))
+        self.listen(NOTE, topics.ANSWER, self._take_command, RESULT_QOS)
+        parameters.resume()
         self._publish_configuration()
 
     def _publish_configuration(self) -> None:
-        values = {k: v for group in self._in_force.values() for k, v in vars(group).items()}
-        record = {"node": self.get_name(), "parameters": values, **self._facts}
+        record = {"node": self.get_name(), "parameters": self._settings_in_force.values}
+        record.update(self._facts, challenge=self._verify.challenge)
         self._configuration.publish(to_note(TYPES, record))
 
-    def _change(self, parameters: list[Any]) -> SetParametersResult:
+    def _take_command(self, message: Any) -> None:
+        """Each node sets its own live parameters, and `command` gets the rest."""
+        parameters, asked = self._settings_in_force, command_in(message.data)
+        verb, name, text = [*asked.split(None, 2), "", "", ""][:3]
+        is_live = verb == "set" and name in _LIVE
+        if not (parameters.is_live(name) if is_live else self.command):
+            return
         try:
-            changed = {
-                group: replace(self._in_force[group], **values)
-                for group in self._appliers
-                if (values := {p.name: p.value for p in parameters if hasattr(group, p.name)})
-            }
-            for group, settings in changed.items():
-                self._appliers[group](settings)
-                self._in_force[group] = settings
+            if not parameters.open:
+                self._verify(message.data)
+            if is_live:
+                parameters.set_text(name, text.strip())
+                doubt = parameters.unsaved and f", until a restart: {parameters.unsaved}"
+                self.reply(f"{name} is now {parameters.values[name]!r}{doubt}")
+            elif verb == "set":
+                raise UserError(f"that cannot be set in flight; choose from {', '.join(_LIVE)}")
+            elif self.command:
+                self.command(asked)
         except UserError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        self._publish_configuration()
-        return SetParametersResult(successful=True)
+            self.reply(f"refused: {error}")
+
+    def reply(self, text: str) -> None:
+        """Answer a command."""
+        self.get_logger().info(f"Answer: {text}")
+        self._replies.publish(TYPES[NOTE](data=text))
 
     def skipping_bad_frames(self, handle: Callable[[Any], None]) -> Callable[[Any], None]:
         """Wrap a callback so that a bad message is counted and named, and the node goes on."""

@@ -101,9 +101,9 @@ def gallery(settings: ClassifierSettings, model: ModelSettings) -> Finding:
     """Check the gallery that a flight would use."""
     from uav_detector.recognition.calibration import FIXED
     from uav_detector.recognition.gallery import Gallery
-    from uav_detector.recognition.loading import embedder_info, flight_galleries, model_for
+    from uav_detector.recognition.loading import chosen_gallery, embedder_info, model_for
 
-    path = flight_galleries(settings, model)[0]
+    path = chosen_gallery(settings, model)
     stored = Gallery.load(path)
     found = f"{path} has {len(set(stored.examples.labels))} sub-class(es)"
     if stored.fingerprint != embedder_info(model_for(settings, model)).fingerprint:

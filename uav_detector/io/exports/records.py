@@ -53,7 +53,7 @@ def record_line(frame: Frame, detections: Detections) -> str:
 
 
 def alert_feature(frame: str | int, alert: Alert, picture: str) -> dict[str, Any]:
-    """Return a GeoJSON feature at the alert's latest place. Without a latitude, its geometry is null."""
+    """Return a GeoJSON feature at its latest place. Without a latitude, the geometry is null."""
     point = {
         "type": "Point",
         "coordinates": [round(v, 8) for v in alert.latitude_longitude or ()][::-1],

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from uav_detector.core.errors import UserError
 from uav_detector.messages import images, topics
 from uav_detector.messages.notes import NOTE, from_note
 from uav_detector.messages.operator import Board, Entry, age_text, map_frame
 from uav_detector.ros.health import ERROR, OK, WARN, Health
 from uav_detector.ros.operator import markers
-from uav_detector.ros.operator.interactive_markers import InteractiveMarkers
 from uav_detector.ros.operator.link import Link
+from uav_detector.ros.operator.menus import Menus
+from uav_detector.ros.operator.sender import Sender
 from uav_detector.ros.runner import run
 from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode, kept
 from uav_detector.ros.types import TYPES
@@ -39,9 +40,9 @@ class OperatorNode(StageNode):
         self._map = map_frame(self.get_namespace())
         self._view = self.publisher(images.IMAGE, topics.VIEW, STAGE_QOS)
         self._markers = self.publisher(markers.MARKER_ARRAY, topics.VIEW_MARKERS, STAGE_QOS)
-        self._answers = self.publisher(NOTE, topics.ANSWER, RESULT_QOS)
+        self._send = Sender(self)
         self._transforms = self.publisher(_TF, "/tf", RESULT_QOS)
-        self._menus = InteractiveMarkers(self, self._answer)
+        self._menus = Menus(self.get_namespace())
         self.listen(topics.DIAGNOSTICS_TYPE, topics.DIAGNOSTICS, self._take_diagnostics, _LOSSY)
         self.listen(images.COMPRESSED_IMAGE, topics.STREAM, self._take_picture, _LOSSY)
         self.listen(markers.MARKER_ARRAY, topics.MARKERS, self._take_markers, _LOSSY)
@@ -49,6 +50,7 @@ class OperatorNode(StageNode):
         self.listen(NOTE, topics.REPLIES, lambda message: self._say(message.data), RESULT_QOS)
         self._live: list[Any] = []
         self.every(0.5, self._show)
+        self.every(0.1, self._answer)
 
     def _take_diagnostics(self, message: Any) -> None:
         for status in message.status:
@@ -70,9 +72,13 @@ class OperatorNode(StageNode):
     def _take_board(self, message: Any) -> None:
         self._board, self._board_time = Board.read(from_note(message)), time.monotonic()
 
-    def _answer(self, answer: str) -> None:
-        self._answers.publish(TYPES[NOTE](data=answer))
-        self._say(f"sent `{answer}`; no reply yet")
+    def _answer(self) -> None:
+        for click in self._menus.clicks():
+            try:
+                self._send(f"{click} {self._board.raised}" if click == "ack all" else click)
+                self._say(f"sent `{click}`; no reply yet")
+            except UserError as error:
+                self._say(f"not sent: {error}")
 
     def _say(self, reply: str) -> None:
         self._reply, self._reply_time = reply, time.monotonic()
@@ -115,11 +121,11 @@ class OperatorNode(StageNode):
                     (east, north + 45, 80),
                 )
             )
-        places: dict[int, tuple[str, Sequence[float]]] = {}
+        places = []
         for index, entry in enumerate(entries):
             # An alert without a position waits in a column at the side, so that it can be clicked.
             x, y, z = entry.position or (east - 45, north + 40 - 8 * index, 0)
-            places[entry.track] = (self._map, (x, y, z))
+            places.append((x, y, z))
             words = f"#{entry.track} ({age_text(entry.age)})" + (
                 "" if entry.position else " no position"
             )
@@ -127,12 +133,17 @@ class OperatorNode(StageNode):
                 markers.text(self._map, "ages", words, markers.WHITE, (x, y + 4.5, z + 8), id=index)
             )
         self._markers.publish(markers.replacing_all(self._map, shown))
-        self._menus.show(places, entries, self._board.names)
+        self._menus.show(self._map, places, entries, self._board.names)
         # The map's view follows this frame.
         follow = TYPES["geometry_msgs/msg/TransformStamped"](child_frame_id=f"{self._map}_in_view")
         follow.header.frame_id, follow.header.stamp = self._map, self.get_clock().now().to_msg()
         follow.transform.translation.x, follow.transform.translation.y = east, north
         self._transforms.publish(TYPES[_TF](transforms=[follow]))
+
+    def destroy_node(self) -> None:
+        """Stop the menus' process too."""
+        self._menus.close()
+        super().destroy_node()
 
 
 def _line(entry: Entry) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -63,12 +63,13 @@ class InteractiveMarkers:
 
     def show(
         self,
-        places: Mapping[int, tuple[str, Sequence[float]]],
+        frame: str,
+        places: Sequence[Sequence[float]],
         entries: Sequence[Entry],
         names: Sequence[str],
     ) -> None:
-        """Bring the markers up to date. `places` has each track's frame and position."""
-        wanted = {str(e.track): self._button(e, names, *places[e.track]) for e in entries}
+        """Bring the markers up to date. `places` has each entry's position."""
+        wanted = {str(e.track): self._button(e, names, frame, at) for e, at in zip(entries, places)}
         update = msg.InteractiveMarkerUpdate(type=msg.InteractiveMarkerUpdate.UPDATE)
         update.erases = [name for name in self._shown if name not in wanted]
         for name, button in wanted.items():
