@@ -36,7 +36,9 @@ def test_a_broken_picture_is_an_error_that_loses_no_other(dataset, tmp_path):
     (tmp_path / "a.jpg").write_text("broken")
     shutil.copy(next((dataset / "images").iterdir()), tmp_path / "b.jpg")
     assert "1 frame(s) were unreadable" in fails("detect", tmp_path, "-o", tmp_path / "out")
-    assert "no readable frame" in fails("detect", tmp_path / "a.jpg", "-o", tmp_path / "out")
+    assert "no readable frame" in fails(
+        "detect", tmp_path / "a.jpg", "-o", tmp_path / "out", "--overwrite"
+    )
     assert [line["frame"] for line in records(tmp_path / "out")] == ["b.jpg"]
 
 
@@ -72,9 +74,9 @@ def test_real_bags_give_results_or_list_their_topics(real_data, tmp_path):
     for name in ("raw.bag", "compressed.bag"):
         listed = fails("detect", bags / "ros1_spot" / name, "-o", tmp_path).split("one of ")[1]
         topic = next(topic for topic in listed.split(", ") if "depth" not in topic)
-        assert figures("detect", bags / "ros1_spot" / name, "-o", tmp_path, "--topic", topic)[
-            "frames"
-        ]
+        assert figures(
+            "detect", bags / "ros1_spot" / name, "-o", tmp_path / name, "--topic", topic
+        )["frames"]
 
 
 @pytest.mark.parametrize(

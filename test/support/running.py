@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from uav_detector.cli.main import commands
+
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-c", "from uav_detector.cli.main import main; main()"]
 
@@ -15,6 +17,11 @@ COMMAND = [sys.executable, "-c", "from uav_detector.cli.main import main; main()
 def run(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT, **options)
+
+
+def call(*arguments):
+    """Run a command in this process, which is quicker. Its `UserError` is raised."""
+    commands(list(map(str, arguments)), standalone_mode=False)
 
 
 def succeeds(*arguments):

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import click
 
-from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report
+from uav_detector.cli.options import (
+    EXISTING,
+    FOLDER,
+    json_option,
+    overwrite_option,
+    progress,
+    report,
+)
 from uav_detector.cli.stages import open_pipeline, with_stages, with_topics
 from uav_detector.core.errors import UserError
 from uav_detector.settings import PipelineSettings
@@ -17,6 +25,7 @@ from uav_detector.settings import PipelineSettings
 @click.argument("source", type=EXISTING)
 @click.option("-o", "--output", type=FOLDER, required=True, help="The folder for the results.")
 @click.option("--bag", type=FOLDER, help="Also write the results as a new bag of this name.")
+@overwrite_option
 @with_topics
 @json_option
 @with_stages()
@@ -24,6 +33,7 @@ def detect(
     source: Path,
     output: Path,
     bag: Path | None,
+    overwrite: bool,
     topic: str | None,
     inputs: dict[str, str | None],
     as_json: bool,
@@ -35,16 +45,18 @@ def detect(
     and each alert's close-up.
     """
     from uav_detector import open_source
+    from uav_detector.core.storage import replacing_files
+    from uav_detector.io.exports.folders import earlier_results
     from uav_detector.io.exports.results import writing_results
     from uav_detector.io.playing import Player
 
     footage = open_source(source, topic, **inputs)
-    annotated = (output / ("annotated.mp4" if footage.rate else "annotated")).resolve()
-    if annotated in (source.resolve(), source.resolve().parent if source.is_file() else None):
-        raise UserError(f"the results would overwrite {source}; choose another output folder")
+    staging = replacing_files(output, partial(earlier_results, output, source, overwrite))
     labels: Counter[str] = Counter()
     failure = None
-    with open_pipeline(stages) as pipeline, writing_results(output, footage.rate, bag) as results:
+    with staging as new, open_pipeline(stages) as pipeline, writing_results(
+        new, footage.rate, bag
+    ) as results:
         player = Player(pipeline.take_inputs)
         try:
             for frame, image in player(progress(footage.frames, "Detecting", footage.length)):

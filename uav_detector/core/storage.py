@@ -5,11 +5,12 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import json
+import mmap
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,74 @@ import yaml
 
 from uav_detector.core import limits
 from uav_detector.core.errors import UserError
+
+# How each kind of file that we write begins, and what it has in it.
+_MARKS = {
+    "model": (b"\x08", b"\n\x0cuav_detector\x12"),  # our key in ONNX's metadata
+    "report": (b"", " · uav_detector</title>".encode()),
+    "gallery": (b"PK", b'{"kind": "gallery", '),
+    "checkpoint": (b"PK", b'{"kind": "checkpoint", '),
+}
+
+
+def guard_output(path: Path, kind: str, overwrite: bool) -> None:
+    """Refuse to write over a file of another kind or, without `overwrite`, over any.
+
+    Args:
+        path: The file to be written. An empty one, as `mktemp` leaves, counts as none.
+        kind: `model`, `report`, `gallery` or `checkpoint`.
+        overwrite: Whether the user has asked to replace the file.
+
+    """
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    if not (path.is_file() and _holds(path, *_MARKS[kind])):
+        raise UserError(f"{path} exists and is not a uav_detector {kind}; choose another name")
+    if not overwrite:
+        raise UserError(f"{path} exists already; choose another name, or give --overwrite")
+
+
+def _holds(path: Path, start: bytes, mark: bytes) -> bool:
+    if path.stat().st_size > limits.ARCHIVE_BYTES:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content[: len(start)] == start and content.find(mark) >= 0
+
+
+@contextmanager
+def replacing_files(folder: Path, earlier: Callable[[], list[Path]]) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` if the block succeeds.
+
+    `earlier` lists the files that they replace, or refuses. It is asked before the block, and
+    again after it, as another run may have finished meanwhile.
+    """
+    earlier()
+    scratch, is_new = folder / f".{uuid.uuid4().hex}.partial", not folder.exists()
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+    except BaseException:
+        shutil.rmtree(scratch)
+        if is_new:
+            with suppress(OSError):  # something else has been put there
+                folder.rmdir()
+        raise
+    with locked(folder):
+        try:
+            stale = earlier()
+        except UserError as error:
+            raise UserError(f"{error}. This run's results are in {scratch}") from error
+        for file in stale:
+            file.unlink(missing_ok=True)
+            for parent in file.relative_to(folder).parents:
+                with suppress(OSError):  # only an empty folder goes
+                    (folder / parent).rmdir()
+        for file in [path for path in scratch.rglob("*") if path.is_file()]:
+            target = folder / file.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(str(file), target)
+        shutil.rmtree(scratch)
+        _sync(folder)
 
 
 @contextmanager
@@ -39,7 +108,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def remove_scratch(folder: Path) -> None:
     """Delete what `replacing` left in a folder when it was killed."""
-    for path in folder.glob(f".{'[0-9a-f]' * 32}.*"):
+    for path in filter(Path.is_file, folder.glob(f".{'[0-9a-f]' * 32}.*")):
         path.unlink()
 
 

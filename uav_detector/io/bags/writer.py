@@ -15,7 +15,7 @@ class BagWriter:
     """A context manager over a new MCAP bag. It never overwrites one."""
 
     def __init__(self, path: Path) -> None:
-        if path.exists():
+        if path.exists() or path.is_symlink():
             raise UserError(f"{path} exists already; remove it or choose another name")
         self.types = BagTypes()
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)

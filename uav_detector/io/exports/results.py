@@ -14,7 +14,7 @@ from uav_detector.core.frame import Frame
 from uav_detector.core.storage import replacing
 from uav_detector.frame_result import FrameResult
 from uav_detector.io.exports.records import alert_feature, record_line
-from uav_detector.io.media.pictures import write_picture
+from uav_detector.io.media.pictures import writable_name, write_picture
 from uav_detector.io.media.video import video_writer
 from uav_detector.messages import alerts, topics
 from uav_detector.messages.common import header
@@ -48,7 +48,7 @@ class Results:
         if self._add_to_video:
             self._add_to_video(drawn)
         else:
-            write_picture(self._folder / "annotated" / str(frame.name), drawn)
+            write_picture(self._folder / "annotated" / writable_name(str(frame.name)), drawn)
         jpegs = [close_up(image, np.array(alert.box)) for alert in result.alerts]
         for alert, jpeg in zip(result.alerts, jpegs):
             picture = f"alerts/{alert.track}.jpg"

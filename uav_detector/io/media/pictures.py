@@ -7,11 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from uav_detector.core.errors import BadFrameError
+from uav_detector.core.errors import BadFrameError, UserError
 from uav_detector.core.storage import replacing
 from uav_detector.messages.images import decode_compressed
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+_WRITTEN_AS = {
+    **{suffix: suffix for suffix in (".png", ".bmp", ".tif", ".tiff", ".webp")},
+    **dict.fromkeys((".jpg", ".jpeg", ".jpe", ".jfif"), ".jpg"),
+}
 _ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)  # an EXIF tag, and values of it
 
 
@@ -45,7 +49,14 @@ def picture_size(path: Path) -> tuple[int, int]:
         raise BadFrameError(f"{path} is not a readable picture; replace or remove it") from error
 
 
+def writable_name(name: str) -> str:
+    """Return the name for a drawn-on copy of a picture: its own, if that format is written."""
+    return name if Path(name).suffix.lower() in _WRITTEN_AS else f"{name}.png"
+
+
 def write_picture(path: Path, image: np.ndarray) -> None:
     """Write a picture in the format that its suffix names."""
+    if not (suffix := _WRITTEN_AS.get(path.suffix.lower())):
+        raise UserError(f"{path} is no name for a picture to write; end it in .jpg or .png")
     with replacing(path) as scratch:
-        scratch.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+        scratch.write_bytes(cv2.imencode(suffix, image)[1].tobytes())
