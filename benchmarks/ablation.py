@@ -42,7 +42,7 @@ def main(train: str, val: str, folder: str, *names: str) -> None:
         run = Path(folder, name)
         if not (run / "gallery").exists():
             command("train", train, "-o", run, *COMMON, *RUNS[name])
-            command("export", run, "-o", run / "model.onnx")
+            command("export", run, "-o", run / "model.onnx", "--overwrite")
             command("gallery", "build", train, "-o", run / "gallery", "--model", run / "model.onnx")
         for nms in ("mmpw", "iou") if name == "everything" else ("mmpw",):
             _score(run, val, nms)

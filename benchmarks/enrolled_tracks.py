@@ -41,7 +41,7 @@ def _play(
         for truth, image in zoomed(still, np.full(2, 0.5), zooms):
             truths.append(truth)
             add(image)
-    command("detect", video, "-o", video.parent, *options)
+    command("detect", video, "-o", video.parent, "--overwrite", *options)
     for truth, line in zip(truths, (video.parent / "detections.jsonl").read_text().splitlines()):
         found = json.loads(line)["detections"]
         xywh = np.reshape([one["box"] for one in found], (-1, 4))

@@ -75,7 +75,7 @@ def test_a_drones_pose_is_used_only_with_the_wiring_that_it_flew_with(flight, tm
                 bag.write("/uav_detector/configuration", 0, to_note(bag.types, note))
             for record, _ in zip(source.records(source.topics), range(5)):
                 bag.write(record.topic.replace("camera/pose", "mavros/pose"), 1, record.decode())
-        succeeds("detect", tmp_path / name, "-o", tmp_path)
+        succeeds("detect", tmp_path / name, "-o", tmp_path, "--overwrite")
         return [d.get("position") for d in records(tmp_path)[0]["detections"]]
 
     assert not any(positions("bare", None))

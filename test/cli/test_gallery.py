@@ -47,7 +47,7 @@ def held(gallery):
 
 def calls(gallery, dataset, views, folder):
     """Return what the whole objects of each true label were called."""
-    succeeds("detect", dataset, "-o", folder, "--gallery", gallery)
+    succeeds("detect", dataset, "-o", folder, "--gallery", gallery, "--overwrite")
     called = {}
     for view, line in zip(views, records(folder)):
         overlap = boxes.iou(view.boxes[:, None], np.array([d["box"] for d in line["detections"]]))
@@ -225,6 +225,7 @@ def test_own_examples_without_pictures_bring_their_weights(pictures, dataset, tm
     old, cars = tmp_path / "old", (pictures / TWO[0], "--label", "vehicle/car", "--no-patches")
     succeeds("gallery", "add", *cars, "-o", old, "--model", weights)
     detect = ("detect", next(dataset.glob("images/*")), "-o", tmp_path, "--gallery", old)
+    detect += ("--overwrite",)
     expected = succeeds(*detect, "--model", weights)
     for named in ((), ("--model", "adcsp-nano")):
         result = run(*detect, *named)
@@ -245,7 +246,7 @@ def test_a_track_of_a_video_is_enrolled_and_then_known(gallery, tmp_path):
             add(view.image)
 
     def last_frame():
-        succeeds("detect", tmp_path / "v.mp4", "-o", tmp_path, "--gallery", gallery)
+        succeeds("detect", tmp_path / "v.mp4", "-o", tmp_path, "--gallery", gallery, "--overwrite")
         return {d["track"]: d["label"] for d in records(tmp_path)[-1]["detections"] if d["track"]}
 
     track = min(track for track, label in last_frame().items() if "vehicle/unknown" in label)

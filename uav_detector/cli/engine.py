@@ -13,6 +13,7 @@ from uav_detector.cli.options import (
     FILE,
     camera_option,
     model_option,
+    overwrite_option,
     progress,
     settings_options,
     topic_option,
@@ -52,9 +53,13 @@ def build(camera: tuple[int, int], model: str, detector: DetectorSettings) -> No
 @click.argument("source", type=EXISTING)
 @click.option("-o", "--output", type=FILE, help="Write here, not over --model.")
 @model_option
+@overwrite_option
 @topic_option
-def calibrate(source: Path, output: Path | None, model: str, topic: str | None) -> None:
+def calibrate(
+    source: Path, output: Path | None, model: str, overwrite: bool, topic: str | None
+) -> None:
     """Measure a model on pictures or footage like yours, so that a CPU can run it in INT8."""
+    from uav_detector.core.storage import guard_output
     from uav_detector.engines.calibrating import measure_ranges, write_calibrated
     from uav_detector.engines.model_file import read_model
     from uav_detector.io.playing import Player
@@ -63,6 +68,8 @@ def calibrate(source: Path, output: Path | None, model: str, topic: str | None) 
     stored, footage = read_model(model_path(model)), open_frames(source, topic)
     if not output and stored.path != Path(model).expanduser():
         raise UserError("a shipped model is not changed in place; give -o FILE")
+    if output and output.resolve() != stored.path.resolve():
+        guard_output(output, "model", overwrite)
     spacing = max((footage.length or 0) // _CALIBRATION_FRAMES, 1)
     chosen = islice(footage.frames, 0, spacing * _CALIBRATION_FRAMES, spacing)
     ranges = measure_ranges(stored, (image for _, image in Player()(progress(chosen, "Measuring"))))

@@ -48,12 +48,15 @@ def evaluate(
     stages: PipelineSettings,
 ) -> None:
     """Score the pipeline on a labelled data set or a bag. Without truth, sum the flight up."""
+    from uav_detector.core.storage import guard_output
     from uav_detector.io.bags.truth import by_stamp
     from uav_detector.io.sources import is_dataset, read_dataset
     from uav_detector.recognition.loading import load_classifier, model_for
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{output} is no name for a report; end it in .html")
+    if output:
+        guard_output(output, "report", overwrite=True)
     if truth and is_dataset(source):
         raise UserError(f"{source} has labels of its own; give --truth with a bag or a video")
     labels = by_stamp(read_dataset(truth, "all"), source, truth) if truth else None

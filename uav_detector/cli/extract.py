@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report, topic_option
+from uav_detector.cli.options import (
+    EXISTING,
+    FOLDER,
+    json_option,
+    overwrite_option,
+    progress,
+    report,
+    topic_option,
+)
 from uav_detector.cli.stages import open_pipeline, with_stages
 from uav_detector.core.errors import UserError
 from uav_detector.settings import PipelineSettings
@@ -23,6 +32,7 @@ from uav_detector.settings import PipelineSettings
     "--spacing", type=click.FloatRange(0, 3600), default=1.0, show_default=True,
     help="The least seconds between two frames.",
 )  # fmt: skip
+@overwrite_option
 @topic_option
 @json_option
 @with_stages()
@@ -31,6 +41,7 @@ def extract(
     output: Path,
     most: int,
     spacing: float,
+    overwrite: bool,
     topic: str | None,
     as_json: bool,
     stages: PipelineSettings,
@@ -39,6 +50,8 @@ def extract(
 
     One flight goes to `train`. Of several, the last and every fifth before it go to `val`.
     """
+    from uav_detector.core.storage import replacing_files
+    from uav_detector.io.exports.folders import earlier_pre_labels
     from uav_detector.io.exports.pre_labels import PreLabels
     from uav_detector.io.exports.selection import OTHER, Selection
     from uav_detector.io.media.frame_names import flight_name, picture_name
@@ -48,13 +61,13 @@ def extract(
     flights = {flight_name(source): source for source in sources}
     if len(flights) < len(sources):
         raise UserError("two of the flights have the same name; rename one")
-    if output.exists() and any(output.iterdir()):
-        raise UserError(f"{output} is not empty, and may hold corrections; choose a new folder")
     for source in sources:
         if not open_frames(source, topic).rate:
             raise UserError(f"{source} is not footage; give bags or videos")
-    written, held_back = PreLabels(output), list(flights)[::-5] if len(flights) > 1 else []
-    with open_pipeline(stages) as pipeline:
+    held_back = list(flights)[::-5] if len(flights) > 1 else []
+    staging = replacing_files(output, partial(earlier_pre_labels, output, overwrite))
+    with staging as new, open_pipeline(stages) as pipeline:
+        written = PreLabels(new)
         for flight, source in flights.items():
             footage, selection = open_frames(source, topic), Selection(spacing)
             pipeline.restart()
