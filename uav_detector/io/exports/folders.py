@@ -51,7 +51,7 @@ def _picture_names(index: Path) -> list[str] | None:
 
 def earlier_pre_labels(folder: Path, overwrite: bool) -> list[Path]:
     """Return the files that `extract` is to replace, or refuse the folder."""
-    if not any(folder.glob("*")):
+    if not any(folder.glob("[!.]*")):
         return []
     if not overwrite:
         raise UserError(
