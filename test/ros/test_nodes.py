@@ -76,9 +76,9 @@ def test_best_effort_1080p_frames_all_arrive(nodes, view):
 def test_a_bad_frame_is_named_and_an_empty_one_gives_an_empty_array(nodes, log):
     camera = nodes.connect(IMAGE)
     image = to_image(TYPES, header(TYPES, 1, ""), np.full((48, 64, 3), 114, np.uint8))
-    image.encoding = "32FC1"
+    image.encoding = "32FC2"
     camera.publish(image)
-    nodes.wait_for("the complaint", lambda: "(1 so far): the encoding '32FC1'" in log.read_text())
+    nodes.wait_for("the complaint", lambda: "(1 so far): the encoding '32FC2'" in log.read_text())
     image.encoding = "rgb8"
     assert len(nodes.process(image)[0].detections) == 0
 

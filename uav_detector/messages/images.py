@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import cv2
@@ -10,14 +11,17 @@ import numpy as np
 from uav_detector.core import limits
 from uav_detector.core.errors import BadFrameError
 from uav_detector.messages.common import Types
+from uav_detector.messages.stretch import to_8_bits
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+# Each of FFmpeg's decoders, by what publishers call its format or its encoders.
+_VIDEO_CODECS = {"h264": r"[hx]\.?264|avc", "hevc": r"[hx]\.?265|hevc", "av1": "av1", "vp9": "vp9"}
 
 
 class _Encoding(NamedTuple):
     channels: int
     to_bgr: int | None
-    depth: int = 1  # bytes a sample
+    sample: str = "u1"  # as NumPy names it
     rows: float = 1  # rows of data for each row of pixels
     block_wh: tuple[int, int] = (1, 1)  # the picture's sides are multiples of these
 
@@ -38,11 +42,20 @@ _UYVY = _Encoding(2, cv2.COLOR_YUV2BGR_UYVY, block_wh=(2, 1))
 _YUYV = _Encoding(2, cv2.COLOR_YUV2BGR_YUY2, block_wh=(2, 1))
 ENCODINGS = {
     **{
-        f"{name}{8 * depth}": _Encoding(channels, to_bgr, depth)
+        f"{name}{8 * depth}": _Encoding(channels, to_bgr, f"u{depth}")
         for name, (channels, to_bgr) in _COLOUR.items()
         for depth in (1, 2)
     },
-    "8UC1": _Encoding(*_COLOUR["mono"]),
+    **{
+        name: _Encoding(1, cv2.COLOR_GRAY2BGR, sample)
+        for name, sample in {
+            "8UC1": "u1",
+            "16UC1": "u2",
+            "16SC1": "i2",
+            "32FC1": "f4",
+            "64FC1": "f8",
+        }.items()
+    },
     "8UC3": _Encoding(*_COLOUR["bgr"]),
     "8UC4": _Encoding(*_COLOUR["bgra"]),
     "yuv422": _UYVY,
@@ -59,22 +72,49 @@ def decode_image(message: Any) -> np.ndarray:
     data = np.frombuffer(message.data, np.uint8)
     if not hasattr(message, "format"):
         return _decode_raw(message, data)
-    if "compressedDepth" in message.format or message.format.startswith(("16UC1", "32FC1")):
+    if "compressedDepth" in message.format:
         raise BadFrameError(f"{message.format!r} is a depth image; use a colour or grey camera")
-    return decode_compressed(data)
+    if video_codec(message.format):
+        raise BadFrameError(
+            f"{message.format!r} is video, which only bags may hold; publish JPEG or raw frames"
+        )
+    # compressed_image_transport writes `ENCODING; CODEC compressed ORDER`.
+    encoding, stated, rest = message.format.partition(";")
+    image = _decode_file(data)
+    if stated and encoding.startswith("bayer") and encoding in ENCODINGS and image.ndim == 2:
+        return to_bgr(image, ENCODINGS[encoding].to_bgr)
+    is_rgb = stated and encoding.startswith(("rgb", "bgr")) and "compressed bgr" not in rest
+    return to_bgr(image, cv2.COLOR_RGB2BGR if is_rgb and image.ndim == 3 else None)
+
+
+def video_codec(name: str) -> str | None:
+    """Return the decoder for a message's `format` or `encoding`, if that names a video codec."""
+    return next((c for c, names in _VIDEO_CODECS.items() if re.search(names, name.lower())), None)
 
 
 def decode_compressed(data: np.ndarray) -> np.ndarray:
     """Return the picture in JPEG, PNG or like bytes, turned as its EXIF data says."""
+    return to_bgr(_decode_file(data))
+
+
+def to_bgr(samples: np.ndarray, conversion: int | None = None) -> np.ndarray:
+    """Return grey or BGR samples of any depth as 8-bit BGR, after one of OpenCV's conversions."""
+    if conversion is not None and conversion != cv2.COLOR_GRAY2BGR:
+        samples = cv2.cvtColor(samples, conversion)
+    image = to_8_bits(samples)
+    return image if image.shape[2:] == (3,) else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+
+
+def _decode_file(data: np.ndarray) -> np.ndarray:
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     except cv2.error as error:
         if "MAX_IMAGE" in str(error):
             raise too_large() from error
         image = None
     if image is None or _is_cut_jpeg(data.tobytes()):
         raise BadFrameError(f"its {data.size} bytes are not a whole picture; check their source")
-    return _to_8_bits(image)
+    return image
 
 
 def too_large() -> BadFrameError:
@@ -101,7 +141,8 @@ def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:
     width, height, step = message.width, message.height, message.step
     if width * height > limits.PIXELS:
         raise too_large()
-    rows, row_bytes = int(height * encoding.rows), width * encoding.channels * encoding.depth
+    sample = np.dtype(encoding.sample)
+    rows, row_bytes = int(height * encoding.rows), width * encoding.channels * sample.itemsize
     uneven = width % encoding.block_wh[0] or height % encoding.block_wh[1]
     if uneven or not 0 < row_bytes <= step or not 0 < rows * step <= data.size:
         raise BadFrameError(
@@ -109,19 +150,9 @@ def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:
             f"{message.encoding} image; check the camera driver"
         )
     samples = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
-    if encoding.depth == 2:
-        samples = samples.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16)
-    image = samples.reshape(rows, width, encoding.channels)
-    return _to_8_bits(image if encoding.to_bgr is None else cv2.cvtColor(image, encoding.to_bgr))
-
-
-def _to_8_bits(image: np.ndarray) -> np.ndarray:
-    """Stretch deeper samples over their own range: thermal cameras use a sliver of theirs."""
-    if image.dtype == np.uint8:
-        return image
-    low, high = float(image.min()), float(image.max())
-    gain = 255 / (high - low) if high > low else 0.0
-    return cv2.convertScaleAbs(image, alpha=gain, beta=-low * gain)
+    if sample.itemsize > 1:
+        samples = samples.view(sample.newbyteorder("<>"[bool(message.is_bigendian)])).astype(sample)
+    return to_bgr(samples.reshape(rows, width, encoding.channels), encoding.to_bgr)
 
 
 def to_image(types: Types, header: Any, image: np.ndarray) -> Any:
