@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_detector.core.errors import UserError
-from uav_detector.core.labels import checked_label, subclass_of
+from uav_detector.core.labels import checked_label, class_of, subclass_of
 
 IGNORED = ""  # the label of a region that is neither object nor background
 MODEL_LABELLED = "model-labelled by uav_detector, and not yet corrected"
@@ -42,10 +42,21 @@ class LabelledFrame:
         )
 
     def under_classes(self, known: Iterable[str]) -> LabelledFrame:
-        """Give each one-level label the class that it has among `known`, or itself as its class."""
-        names = {subclass_of(label): label for label in known}
-        labels = [n if "/" in n else names.get(n, f"{n}/{n}") for n in self.labels.tolist()]
-        return replace(self, labels=np.array(labels, str))
+        """Give each one-level label the class that it has among `known`, or itself as its class.
+
+        A name that differs from a known one only in its capitals is taken for that one.
+        """
+        known = list(known)
+        names = {name: label for label in known for name in (label, subclass_of(label))}
+        folded = {name.casefold(): label for name, label in names.items()}
+        classes = {class_of(label).casefold(): class_of(label) for label in known}
+
+        def placed(name: str) -> str:
+            parent = classes.get(class_of(name).casefold(), class_of(name))
+            own = f"{parent}/{subclass_of(name) or name}"
+            return names.get(name) or folded.get(name.casefold(), own)
+
+        return replace(self, labels=np.array([placed(n) for n in self.labels.tolist()], str))
 
 
 def is_held_out(clip: str) -> bool:
@@ -81,6 +92,14 @@ def category_label(name: object, path: Path) -> str:
         return IGNORED if _IGNORED_NAMES.fullmatch(name.strip()) else checked_label(name)
     except UserError as error:
         raise UserError(f"{path}: {error}") from error
+
+
+def one_spelling(labels: Iterable[str]) -> list[str]:
+    """Spell names that differ only in their capitals alike, with as few as one of them has."""
+    split = [label.split("/") for label in labels]
+    # Capitals sort first, so the last spelling wins.
+    names = {name.casefold(): name for name in sorted(name for parts in split for name in parts)}
+    return ["/".join(names[name.casefold()] for name in parts) for parts in split]
 
 
 def from_categories(

@@ -9,6 +9,7 @@ import mmap
 import os
 import shutil
 import uuid
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,12 +21,10 @@ import yaml
 from uav_detector.core import limits
 from uav_detector.core.errors import UserError
 
-# How each kind of file that we write begins, and what it has in it.
+# How the files that we write begin, and what they have in them. Archives state their kind.
 _MARKS = {
     "model": (b"\x08", b"\n\x0cuav_detector\x12"),  # our key in ONNX's metadata
     "report": (b"", " · uav_detector</title>".encode()),
-    "gallery": (b"PK", b'{"kind": "gallery", '),
-    "checkpoint": (b"PK", b'{"kind": "checkpoint", '),
 }
 
 
@@ -40,14 +39,21 @@ def guard_output(path: Path, kind: str, overwrite: bool) -> None:
     """
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return
-    if not (path.is_file() and _holds(path, *_MARKS[kind])):
+    if not (path.is_file() and _is_of_kind(path, kind)):
         raise UserError(f"{path} exists and is not a uav_detector {kind}; choose another name")
     if not overwrite:
         raise UserError(f"{path} exists already; choose another name, or give --overwrite")
 
 
-def _holds(path: Path, start: bytes, mark: bytes) -> bool:
-    if path.stat().st_size > limits.ARCHIVE_BYTES:
+def _is_of_kind(path: Path, kind: str) -> bool:
+    if kind not in _MARKS:
+        with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(
+            "header.npy"
+        ) as header:
+            return json.dumps({"kind": kind})[:-1].encode() in header.read(1024)
+        return False
+    start, mark = _MARKS[kind]
+    if path.stat().st_size > limits.MODEL_BYTES:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content[: len(start)] == start and content.find(mark) >= 0
@@ -153,19 +159,20 @@ def read_bounded(path: Path, limit: int) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path) -> str:
-    """Return a user's text file. What is not UTF-8 is left for its parser to point at."""
-    return read_bounded(path, limits.TEXT_BYTES).decode("utf-8-sig", "replace")
+def read_text(path: Path, limit: int = limits.TEXT_BYTES) -> str:
+    """Return a user's text file. What is not Unicode is left for its parser to point at."""
+    content = read_bounded(path, limit)
+    return content.decode(json.detect_encoding(content), "replace")
 
 
-def read_yaml(path: Path) -> dict[Any, Any]:
-    """Return the mapping in a YAML file."""
+def read_yaml(path: Path, as_text: bool = False) -> dict[Any, Any]:
+    """Return the mapping in a YAML file. With `as_text`, `no` and `010` stay as written."""
     content = read_bounded(path, limits.TEXT_BYTES)
     try:
         # A few lines of aliases can stand for gigabytes.
         if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
             raise ValueError("it uses an alias, *name; write the value out")
-        document = yaml.safe_load(content)
+        document = yaml.load(content, yaml.BaseLoader if as_text else yaml.SafeLoader)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<byte string>", ', "").split())
         raise UserError(f"{path} is not valid YAML ({cause}); mend it") from error

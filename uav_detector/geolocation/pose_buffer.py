@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import logging
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from uav_detector.core.clock import SECOND
 from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.camera_pose import CameraPose
 from uav_detector.geolocation.settings import GroundSettings
+from uav_detector.geolocation.telemetry import Telemetry
 
 # What a gimbal's attitude may be given in, besides the pose's frame and the drone's body: level,
 # and turned with the drone.
@@ -19,6 +21,8 @@ HEADING_FRAME = "base_footprint"
 WORLD_FRAME = "map"
 _KEPT = 2000  # readings: ten seconds at 200 Hz
 _FIX_LIFETIME = 10 * SECOND
+_OTHER_CLOCK = 3600 * SECOND  # longer than any flight goes without a pose
+_log = logging.getLogger(__name__)
 
 
 class Reading(NamedTuple):
@@ -47,6 +51,10 @@ class _History:
         self._readings = [*self._readings[keep], reading]
         self._stamps = [*self._stamps[keep], reading.stamp]
 
+    def distance(self, stamp: int) -> int:
+        """Return how far a stamp is from the latest reading's, if there is one."""
+        return abs(stamp - self._stamps[-1]) if self._stamps else 0
+
     def at(self, stamp: int, max_age: float) -> Reading | None:
         """Interpolate between the two nearest readings, or go on from the last two."""
         after = min(bisect.bisect_left(self._stamps, stamp), len(self._stamps) - 1)
@@ -64,18 +72,33 @@ class _History:
 
 
 class PoseBuffer:
-    """Collects the position inputs. `fault` says why the latest frame got no camera pose."""
+    """Collects the position inputs. `fault` says why the latest frame got no camera pose.
+
+    Attributes:
+        telemetry: For the next frame alone, and in place of the other inputs: what its file says
+            of the camera, or why it can have no position.
+        clock_offset: Nanoseconds by which the poses' clock is ahead of the camera's.
+        omission: Why the latest frame got no camera pose or no latitude, where its inputs had
+            promised one. Each cause is logged once.
+
+    """
 
     def __init__(self, settings: GroundSettings) -> None:
         self.settings = settings
         self.camera_model: CameraModel | None = None
         self.poses, self.gimbals = _History(), _History()
-        self.fault = ""
+        self.fault = self.omission = ""
+        self.telemetry: Telemetry | str | None = None
+        self.clock_offset = 0
+        self._origin: tuple[float, float] | None = None  # of positions from telemetry
+        self._heard_fix = False
+        self._said = {""}
         self._fix: tuple[int, float, float] | None = None
         self._anchor: tuple[int, np.ndarray, float, float] | None = None
 
     def add_fix(self, stamp: int, latitude: float, longitude: float) -> None:
         """Tie the pose's frame to the globe."""
+        self._heard_fix = True
         if abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude):
             self._pin_fix()
             self._fix = (stamp, latitude, longitude)
@@ -87,8 +110,36 @@ class PoseBuffer:
 
     def camera_pose(self, stamp: int | None, frame_wh: tuple[int, int]) -> CameraPose | None:
         """Return the camera as it was for the frame with this stamp, if that is known."""
+        found = self._find(stamp, frame_wh)
+        if self.omission not in self._said:
+            self._said.add(self.omission)
+            _log.warning("No %s: %s", "latitudes" if found else "positions", self.omission)
+        return found
+
+    def _find(self, stamp: int | None, frame_wh: tuple[int, int]) -> CameraPose | None:
+        telemetry, self.telemetry, self.omission = self.telemetry, None, ""
+        if isinstance(telemetry, str):
+            self.fault = self.omission = telemetry
+            return None
+        if telemetry:
+            return self._from_telemetry(telemetry, frame_wh)
         if stamp is None:
             return None
+        found = self._from_poses(stamp + self.clock_offset, frame_wh)
+        if self.poses.heard and not found:
+            self.omission = self.fault
+        elif found and self._heard_fix and not found.anchor:
+            self.omission = "there is no satellite fix near the frame's stamp"
+        return found
+
+    def _from_telemetry(self, telemetry: Telemetry, frame_wh: tuple[int, int]) -> CameraPose:
+        self._origin, self.fault = self._origin or telemetry[:2], ""
+        position, model = telemetry.position(self._origin), telemetry.camera_model(frame_wh)
+        attitude = (telemetry.attitude() * _mount(self.settings)).as_matrix()
+        anchor = (position, telemetry.latitude, telemetry.longitude)
+        return CameraPose(WORLD_FRAME, position, attitude, model, frame_wh, self.settings, anchor)
+
+    def _from_poses(self, stamp: int, frame_wh: tuple[int, int]) -> CameraPose | None:
         settings = self.settings
         stamp -= round(settings.camera_delay * SECOND)
         pose = self.poses.at(stamp, settings.max_pose_age)
@@ -98,21 +149,25 @@ class PoseBuffer:
         )
         if pose is None:
             self.fault = "there is no pose for the frame's stamp"
+            if self.poses.distance(stamp) > _OTHER_CLOCK:
+                self.fault += "; the camera and the pose seem to have different clocks"
         elif gimbal is None and (settings.gimbal or self.gimbals.heard):
             self.fault = "there is no gimbal attitude for the frame's stamp"
         if self.fault or not (pose and self.camera_model):
             return None
-        mount = Rotation.from_euler(
-            "ZYX", [settings.mount_yaw, settings.mount_pitch, settings.mount_roll], degrees=True
-        )
         self._pin_fix()
         anchor = None
         if self._anchor and abs(self._anchor[0] - stamp) <= _FIX_LIFETIME:
             anchor = self._anchor[1:]
-        attitude = (_carrier(pose, gimbal) * mount).as_matrix()
+        attitude = (_carrier(pose, gimbal) * _mount(settings)).as_matrix()
         return CameraPose(
             pose.frame, pose.position, attitude, self.camera_model, frame_wh, settings, anchor
         )
+
+
+def _mount(settings: GroundSettings) -> Rotation:
+    angles = [settings.mount_yaw, settings.mount_pitch, settings.mount_roll]
+    return Rotation.from_euler("ZYX", angles, degrees=True)
 
 
 def _carrier(pose: Reading, gimbal: Reading | None) -> Rotation:

@@ -14,6 +14,9 @@ from uav_detector.messages.common import Types
 from uav_detector.messages.stretch import to_8_bits
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+FOXGLOVE_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+VIDEOS = (FOXGLOVE_VIDEO, FFMPEG_PACKET)  # read only from bags
 # Each of FFmpeg's decoders, by what publishers call its format or its encoders.
 _VIDEO_CODECS = {"h264": r"[hx]\.?264|avc", "hevc": r"[hx]\.?265|hevc", "av1": "av1", "vp9": "vp9"}
 
@@ -151,7 +154,9 @@ def _decode_raw(message: Any, data: np.ndarray) -> np.ndarray:
         )
     samples = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
     if sample.itemsize > 1:
-        samples = samples.view(sample.newbyteorder("<>"[bool(message.is_bigendian)])).astype(sample)
+        samples = samples.view(sample.newbyteorder(">" if message.is_bigendian else "<")).astype(
+            sample
+        )
     return to_bgr(samples.reshape(rows, width, encoding.channels), encoding.to_bgr)
 
 

@@ -9,19 +9,31 @@ from itertools import takewhile
 from uav_detector.core.errors import UserError
 from uav_detector.messages import topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
-from uav_detector.messages.navigation import INPUTS
+from uav_detector.messages.navigation import INPUTS, POSES
 
 _log = logging.getLogger(__name__)
 
 
-def camera_topic(offered: Mapping[str, str], wanted: str | None, bag: object, option: str) -> str:
-    """Return the camera topic asked for, or the only one that is not our own drawing."""
-    cameras = sorted(topic for topic, kind in offered.items() if kind in (IMAGE, COMPRESSED_IMAGE))
+def camera_topic(
+    offered: Mapping[str, str],
+    wanted: str | None,
+    bag: object,
+    option: str,
+    videos: tuple[str, ...] = (),
+) -> str:
+    """Return the camera topic asked for, or the only one that is not our own drawing.
+
+    A topic of one of the types `videos` is taken where it is asked for, or there is no other.
+    """
+    cameras = sorted(t for t, kind in offered.items() if kind in (IMAGE, COMPRESSED_IMAGE, *videos))
     if wanted:
         matches = [topic for topic in cameras if topic.lstrip("/") == wanted.lstrip("/")]
     else:
         drawn = tuple(f"/{name}" for name in topics.DRAWN)
-        matches = cameras = [topic for topic in cameras if not topic.endswith(drawn)]
+        cameras = [topic for topic in cameras if not topic.endswith(drawn)]
+        matches = [topic for topic in cameras if offered[topic] not in videos] or cameras
+        if len(matches) == 1 < len(cameras):
+            _log.warning("Reading %s; %s chooses among %s", *matches, option, ", ".join(cameras))
     if len(matches) == 1:
         return matches[0]
     if cameras:
@@ -42,12 +54,13 @@ def position_topics(
     """
     chosen = {}
     for name, msgtype in INPUTS.items():
-        found = sorted(topic for topic, kind in offered.items() if kind == msgtype)
+        kinds = POSES if name == "pose" else (msgtype,)
+        found = sorted(topic for topic, kind in offered.items() if kind in kinds)
         found = [topic for topic in found if not topic.endswith(f"/{topics.ALERT_FIX}")]
         if wanted := given.get(name):
             if (topic := "/" + wanted.lstrip("/")) not in found:
                 raise UserError(
-                    f"the bag has no {msgtype} on {topic}; "
+                    f"the bag has no {' or '.join(kinds)} on {topic}; "
                     f"give one of {', '.join(found) or 'another bag'}"
                 )
             found = [topic]
@@ -55,6 +68,7 @@ def position_topics(
             depths = [_shared(topic, camera) for topic in found]
             nearest = max([*depths, int(name in ("pose", "gimbal"))])
             found = [topic for topic, depth in zip(found, depths) if depth == nearest]
+            found = [topic for topic in found if offered[topic] == msgtype] or found
         if len(found) == 1:
             chosen[name] = found[0]
         elif found:

@@ -21,8 +21,9 @@ def to_8_bits(image: np.ndarray) -> np.ndarray:
     if image.dtype == np.uint8:
         return image
     if image.dtype != np.uint16:
-        image = np.where(np.abs(image.astype(float)) < _LARGEST, image, -_LARGEST)
-        image = image.astype(np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            image = image.astype(np.float32)
+            image[~(np.abs(image) < _LARGEST)] = -_LARGEST
     image = np.ascontiguousarray(image)
     smooth = cv2.medianBlur(image, 3).reshape(image.shape)
     step = -(-max(image.shape[:2]) // _SAMPLED_SIDE)
