@@ -29,7 +29,7 @@ from uav_detector.engines.choice import open_engine
 from uav_detector.frame_result import FrameResult
 from uav_detector.geolocation.camera_pose import locate
 from uav_detector.geolocation.pose_buffer import PoseBuffer
-from uav_detector.messages.navigation import feed
+from uav_detector.messages.navigation import feed_frame
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.clusters import Clusters
 from uav_detector.recognition.loading import load_classifier, model_for
@@ -163,12 +163,7 @@ class Pipeline:
 
     def take_inputs(self, frame: Frame) -> None:
         """Note a bag's poses, and how its camera sat unless the user has said otherwise."""
-        pose_buffer, ground = self.analyser.pose_buffer, self.settings.ground
-        flown = (frame.flown or {}).items()
-        mount = {key: v for key, v in flown if key in vars(ground) and key not in self._fixed}
-        pose_buffer.settings = replace(ground, **mount) if mount else ground
-        for name, message in frame.readings:
-            feed(pose_buffer, name, message)
+        feed_frame(self.analyser.pose_buffer, frame, self.settings.ground, self._fixed)
 
     def __call__(self, frame: Frame | np.ndarray, stamp: float | None = None) -> FrameResult:
         """Take the next frame.
