@@ -15,7 +15,10 @@ DESK = [
     "faster-coco-eval>=1.6",
     "matplotlib>=3.10",
     "jinja2",
-    "pillow>=9.1",
+    "pillow>=11",
+    "av>=17",
+    "tifffile>=2025.1",
+    "imagecodecs>=2024.12",  # tifffile's decompressors
 ]
 
 

@@ -76,7 +76,10 @@ def test_an_mcap_cut_anywhere_gives_every_whole_chunk(tmp_path, compression):
         done = [c.message_end_time for c in chunks if c.chunk_start_offset + c.chunk_length <= cut]
         bag = Bag(path)
         assert stamps(bag) == list(range(max(done, default=-1) + 1))
-        assert "cut short" in bag.losses[0]
+        assert len(done) == len(chunks) or "cut short" in bag.losses[0]
+    path.write_bytes(whole[:-20])  # only the summary is cut
+    bag = Bag(path)
+    assert (len(stamps(bag)), bag.losses) == (40, [])
 
 
 def test_a_damaged_chunk_or_an_empty_last_split_costs_only_itself(tmp_path):

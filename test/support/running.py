@@ -5,10 +5,9 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
-
-from uav_detector.cli.main import commands
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-c", "from uav_detector.cli.main import main; main()"]
@@ -21,7 +20,10 @@ def run(*arguments, **options):
 
 def call(*arguments):
     """Run a command in this process, which is quicker. Its `UserError` is raised."""
-    commands(list(map(str, arguments)), standalone_mode=False)
+    with mock.patch.dict(os.environ):  # the command sets variables for itself
+        from uav_detector.cli.main import commands
+
+        commands(list(map(str, arguments)), standalone_mode=False)
 
 
 def succeeds(*arguments):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -35,7 +37,7 @@ def detect(
     bag: Path | None,
     overwrite: bool,
     topic: str | None,
-    inputs: dict[str, str | None],
+    inputs: dict[str, Any],
     as_json: bool,
     stages: PipelineSettings,
 ) -> None:
@@ -48,28 +50,36 @@ def detect(
     from uav_detector.core.storage import replacing_files
     from uav_detector.io.exports.folders import earlier_results
     from uav_detector.io.exports.results import writing_results
-    from uav_detector.io.playing import Player
+    from uav_detector.io.playing import Player, Unlocated, check_whole
 
     footage = open_source(source, topic, **inputs)
-    staging = replacing_files(output, partial(earlier_results, output, source, overwrite))
+    earlier = partial(earlier_results, output, source, overwrite)
     labels: Counter[str] = Counter()
-    failure = None
-    with staging as new, open_pipeline(stages) as pipeline, writing_results(
-        new, footage.rate, bag
-    ) as results:
+    failure, unlocated = None, Unlocated()
+    with ExitStack() as stack:
+        folder = stack.enter_context(replacing_files(output, earlier))
+        pipeline = stack.enter_context(open_pipeline(stages))
+        results = stack.enter_context(writing_results(folder, footage.rate, bag))
         player = Player(pipeline.take_inputs)
         try:
             for frame, image in player(progress(footage.frames, "Detecting", footage.length)):
                 result = pipeline.process(image, frame.stamp)
                 results.add(frame, image, result)
                 labels.update(result.detections.labels.tolist())
+                unlocated.add(frame, result, pipeline.analyser.pose_buffer.omission)
         except (UserError, KeyboardInterrupt) as error:
             failure = error  # raised below, once the frames so far are safe
         if not player.played:
             raise failure or UserError(f"{source} has no readable frame; check the file or --topic")
-    counts = {"frames": player.played, "skipped": player.skipped, "alerts": len(results.features)}
-    report({**counts, "labels": dict(labels.most_common())}, as_json)
-    if failure or player.skipped:
-        raise failure or UserError(
-            f"{player.skipped} frame(s) were unreadable; the rest are in {output}"
-        )
+    figures = {
+        "frames": player.played,
+        "skipped": player.skipped + footage.unsearched,
+        **({"losses": footage.losses} if footage.losses else {}),
+        **unlocated.summarise(),
+        "alerts": len(results.features),
+        "labels": dict(labels.most_common()),
+    }
+    report(figures, as_json)
+    if failure:
+        raise failure
+    check_whole(player.skipped, footage.losses, f"the rest is in {output}")

@@ -27,7 +27,7 @@ from uav_detector.core.errors import UserError
 _REMEDIES = {
     "torch": "install this package with its [train] extra",
     **dict.fromkeys(
-        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "matplotlib", "jinja2"),
+        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "av", "matplotlib", "jinja2"),
         "install this package with its [desk] extra, on Python 3.10 or later",
     ),
     "rclpy": "source a ROS 2 install, or use the environment from `make setup`",

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from uav_detector.pipeline import Pipeline
 
 _POSITION_INPUTS = ("camera_info", "pose", "gimbal", "fix")
+_TELEMETRY = {
+    "gimbal_pitch": "For DJI's files: degrees, -90 being straight down.",
+    "gimbal_yaw": "For DJI's files: degrees clockwise from north.",
+    "focal_length": "For DJI's files: millimetres, as on 35 mm film.",
+    "take_off_altitude": "For DJI's files that give no height above take-off: metres.",
+}
 
 
 def open_pipeline(settings: PipelineSettings) -> Pipeline:
@@ -43,13 +49,16 @@ def with_stages(**defaults: Any) -> Callable[[Command], Command]:
 
 
 def with_topics(command: Command) -> Command:
-    """Add `--topic`, and options for a bag's position inputs, which arrive as `inputs`."""
+    """Add `--topic`, and options for a source's position inputs, which arrive as `inputs`."""
 
     @wraps(command)
     def collect(**arguments: Any) -> Any:
         inputs = {f"{name}_topic": arguments.pop(f"{name}_topic") for name in _POSITION_INPUTS}
+        inputs.update({name: arguments.pop(name) for name in _TELEMETRY})
         return command(inputs=inputs, **arguments)
 
+    for name, description in reversed(_TELEMETRY.items()):
+        click.option(f"--{name.replace('_', '-')}", type=float, help=description)(collect)
     for name in reversed(_POSITION_INPUTS):
         click.option(f"--{name.replace('_', '-')}-topic", help=f"A bag's {name} topic.")(collect)
     return topic_option(collect)

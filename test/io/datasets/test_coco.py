@@ -50,6 +50,72 @@ def test_the_layout_of_ai_tod_and_converted_ignored_regions(tmp_path):
     assert busy.load().shape == (8, 9, 3)
 
 
+KNOWN = ["vehicle/car", "person/pedestrian"]
+CAR = {"image_id": 1, "category_id": 1, "bbox": [10, 4, 20, 8]}
+
+
+def labelled(folder, categories=({"name": "car"},), objects=(CAR,), **image):
+    """Return a picture of 60x40 with these labels. Categories count from 1."""
+    write_picture(folder / "images/a b.jpg", np.zeros((40, 60, 3), np.uint8))
+    document = {
+        "images": [{"id": 1, "file_name": "a b.jpg", "width": 60, "height": 40, **image}],
+        "categories": [{"id": n, **row} for n, row in enumerate(categories, 1)],
+        "annotations": objects,
+    }
+    (folder / "a.json").write_text(json.dumps(document))
+    [frame] = read_coco(folder / "a.json")
+    return frame
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"categories": [{"name": "car", "supercategory": "survey"}, {"id": 0, "name": "survey"}]},
+        {"categories": [{"name": "car", "supercategory": "car"}, {"id": 0, "name": "car"}]},
+        {"categories": [{"name": name, "supercategory": name} for name in ("car", "van")]},
+        {"categories": [{"name": "Car"}]},
+        {"categories": [{"name": "CAR", "supercategory": "Vehicle"}]},
+        {"objects": [{**CAR, "bbox": [16, -2, 8, 20], "attributes": {"rotation": 270.0}}]},
+        {"objects": [{**CAR, "bbox": [], "segmentation": [[10, 4, 30, 4, 12, 12]]}]},
+        {"objects": [{**CAR, "bbox": [25, 10, 50, 20]}], "width": 150, "height": 100},
+        {"width": None, "height": 0},
+        {"file_name": "..\\..\\label-studio\\media\\upload\\3\\a b.jpg"},
+        {"file_name": "images\\3/A B.JPG"},
+        {"file_name": "/data/local-files/?d=a%20b.jpg"},
+    ],
+    ids=str,
+)
+def test_each_tools_export_gives_the_clean_labels(tmp_path, change):
+    frame = labelled(tmp_path, **change)
+    assert frame.under_classes(KNOWN).labels.tolist() == ["vehicle/car"]
+    np.testing.assert_allclose(frame.boxes, [CAR["bbox"]], atol=1e-4)
+    assert frame.load().shape == (40, 60, 3)
+
+
+def test_a_turned_box_counts_as_the_upright_one_round_it(tmp_path):
+    diamond = {**CAR, "bbox": [10, 10, 10, 10], "attributes": {"rotation": 45}}
+    boxes = labelled(tmp_path, objects=[diamond]).boxes
+    np.testing.assert_allclose(boxes, [[7.929, 7.929, 14.142, 14.142]], atol=1e-3)
+
+
+def test_two_spellings_are_one_sub_class(tmp_path):
+    frame = labelled(tmp_path, [{"name": "Car"}, {"name": "car"}], [CAR, {**CAR, "category_id": 2}])
+    assert frame.labels.tolist() == ["car", "car"]
+
+
+def test_a_picture_of_another_shape_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"a b\.jpg is 60x40, but was labelled at 40x60"):
+        labelled(tmp_path, width=40, height=60)
+
+
+def test_two_pictures_of_one_name_are_never_taken_for_each_other(tmp_path):
+    images = [{"id": 9, "file_name": "monday/a.jpg"}, {"id": 4, "file_name": "tuesday/a.jpg"}]
+    (tmp_path / "a.json").write_text(json.dumps({**DOCUMENT, "images": images}))
+    write_picture(tmp_path / "a.jpg", np.zeros((8, 9, 3), np.uint8))
+    with pytest.raises(UserError, match=r"monday/a\.jpg is missing"):
+        read_coco(tmp_path / "a.json")[0].load()
+
+
 def test_a_bad_annotation_is_pointed_at(tmp_path):
     rows = [*DOCUMENT["annotations"], {"image_id": 9, "category_id": 3, "bbox": [1, 2, 3, 4]}]
     (tmp_path / "a.json").write_text(json.dumps({**DOCUMENT, "annotations": rows}))

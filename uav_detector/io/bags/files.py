@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import sqlite3
 import tempfile
@@ -11,66 +10,25 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Protocol
+from typing import IO, Any
 
 import zstandard
 from mcap import records as mcap
 from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader, breakup_chunk
-from rosbags.highlevel import AnyReader
 
+from uav_detector.io.bags.records import LARGEST_RECORD, BagFile, Index, Record, Topic
+from uav_detector.io.bags.ros1 import Ros1File
+from uav_detector.io.bags.splits import ROS1
 from uav_detector.io.bags.types import BagTypes
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_LARGEST_RECORD = 1 << 30  # bytes
-
-
-class Topic(NamedTuple):
-    """What a bag holds under one name."""
-
-    msgtype: str
-    msgcount: int
-
-
-class Record(NamedTuple):
-    """A message that has yet to be decoded."""
-
-    topic: str
-    time: int  # when it was recorded, in nanoseconds
-    decode: Callable[[], Any]
-
-
-class Index(NamedTuple):
-    """A file's topics, and the times of its first and last message where it has any."""
-
-    topics: dict[str, Topic]
-    times: tuple[int, ...]
-
-
-class BagFile(Protocol):
-    """Both methods may raise anything: each storage and decompressor has errors of its own."""
-
-    def index(self) -> Index:
-        """Return what the file holds."""
-
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        """Yield the messages of these topics in the order recorded."""
-
-
-def bag_files(path: Path) -> list[Path]:
-    """Return a bag's splits in order. `metadata.yaml` is not asked, as it is written last."""
-    if not path.is_dir():
-        return [path]
-    found = [p for p in path.iterdir() if re.fullmatch(r"[^.].*\.(mcap|db3)(\.zstd)?", p.name)]
-    # A split that was being compressed is there twice.
-    whole = [p for p in found if not (p.suffix == ".zstd" and p.with_suffix("") in found)]
-    return sorted(whole, key=lambda p: re.sub(r"\d+", lambda n: n.group().zfill(12), p.name))
 
 
 def open_file(path: Path, types: BagTypes, report: Callable[[str], None]) -> BagFile:
     """Return a reader for one file, which passes `report` whatever it has to leave out."""
-    if path.suffix == ".bag":
-        return _Ros1(path)
+    if path.name.endswith(ROS1):
+        return Ros1File(path, report)
     kind = _Sqlite if path.name.endswith((".db3", ".db3.zstd")) else _Mcap
     return kind(path, types, report)
 
@@ -81,7 +39,7 @@ class _Ros2:
 
     def _decode(self, data: bytes, msgtype: str) -> Any:
         if data.startswith(_ZSTD_MAGIC):  # no CDR message begins so
-            data = zstandard.decompress(data, _LARGEST_RECORD)
+            data = zstandard.decompress(data, LARGEST_RECORD)
         return self._types.store.deserialize_cdr(data, msgtype)
 
     @contextmanager
@@ -99,7 +57,7 @@ class _Exact:
         self._stream = stream
 
     def read(self, size: int) -> bytes:
-        data = self._stream.read(size) if size <= _LARGEST_RECORD else b""
+        data = self._stream.read(size) if size <= LARGEST_RECORD else b""
         if len(data) < size:
             raise EOFError("it ends in the middle of a record")
         return data
@@ -108,7 +66,7 @@ class _Exact:
 class _Mcap(_Ros2):
     def index(self) -> Index:
         with suppress(Exception), self._path.open("rb") as file:
-            summary = SeekingReader(file, record_size_limit=_LARGEST_RECORD).get_summary()
+            summary = SeekingReader(file, record_size_limit=LARGEST_RECORD).get_summary()
             if summary and summary.channels and (totals := summary.statistics):
                 topics: dict[str, Topic] = {}
                 for key, channel in summary.channels.items():
@@ -147,6 +105,8 @@ class _Mcap(_Ros2):
             yield next(stored)  # without even a header, this is no MCAP file
             try:
                 for record in stored:
+                    if isinstance(record, mcap.DataEnd):  # only the summary follows
+                        return
                     yield from self._unpacked(record)
             except Exception as error:
                 self._report(f"{self._path} is cut short ({error}); its last moments are lost")
@@ -155,7 +115,7 @@ class _Mcap(_Ros2):
         if not isinstance(record, mcap.Chunk):
             return [record]
         with suppress(Exception):
-            if record.uncompressed_size <= _LARGEST_RECORD:
+            if record.uncompressed_size <= LARGEST_RECORD:
                 return breakup_chunk(record, validate_crc=True)
         self._report(f"{self._path} has a damaged chunk; the messages in it are lost")
         return []
@@ -203,20 +163,3 @@ class _Sqlite(_Ros2):
             where = f"topic_id IN ({', '.join(map(str, wanted))})"
             for key, time, data in self._rows(database, "topic_id, timestamp, data", where):
                 yield Record(wanted[key][0], time, partial(self._decode, data, wanted[key][1]))
-
-
-class _Ros1:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def index(self) -> Index:
-        with AnyReader([self._path]) as reader:
-            topics = {n: Topic(t.msgtype or "", t.msgcount) for n, t in reader.topics.items()}
-            return Index(topics, (reader.start_time, reader.end_time))
-
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        with AnyReader([self._path]) as reader:
-            wanted = [c for c in reader.connections if c.topic in topics]
-            decode = reader.typestore.deserialize_ros1
-            for connection, time, data in reader.messages(wanted) if wanted else ():
-                yield Record(connection.topic, time, partial(decode, data, connection.msgtype))

@@ -11,6 +11,8 @@ import numpy as np
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
 from uav_detector.core.storage import read_text
+from uav_detector.io.datasets.paths import Finder
+from uav_detector.io.datasets.rows import rows as text_rows
 from uav_detector.io.media.pictures import list_pictures, read_picture
 
 LABELS = {
@@ -36,7 +38,8 @@ def read_visdrone(root: Path) -> list[LabelledFrame]:
     pictures = list_pictures(root / "images")
     if not pictures:
         raise UserError(f"{root / 'images'} holds no pictures; add some")
-    return [_read_frame(path, root / "annotations" / f"{path.stem}.txt") for path in pictures]
+    find, files = Finder(), [root / "annotations" / f"{path.stem}.txt" for path in pictures]
+    return [_read_frame(picture, find(file) or file) for picture, file in zip(pictures, files)]
 
 
 def _read_frame(picture: Path, annotation: Path) -> LabelledFrame:
@@ -59,11 +62,7 @@ def _read_frame(picture: Path, annotation: Path) -> LabelledFrame:
 def parse_annotation(text: str, path: Path) -> np.ndarray:
     """Return the rows of `x,y,w,h,score,category` in a label file's text."""
     rows = []
-    for number, line in enumerate(text.splitlines(), 1):
-        bare = line.rstrip(",; \t").replace('"', "")
-        fields = bare.split(next((mark for mark in ";," if mark in bare), "\t"))
-        if fields == [""]:
-            continue
+    for number, line, fields in text_rows(text):
         try:
             row = [float(field) for field in fields]
         except ValueError:

@@ -10,9 +10,10 @@ from uav_detector.alerting.alert import Alert
 from uav_detector.core.detections import Detections
 from uav_detector.core.frame import Frame
 from uav_detector.core.labels import class_of, subclass_of
+from uav_detector.geolocation.camera_pose import CameraPose
 
 
-def record_line(frame: Frame, detections: Detections) -> str:
+def record_line(frame: Frame, detections: Detections, camera_pose: CameraPose | None = None) -> str:
     """Return one frame's line, without its newline."""
     columns = (
         detections.boxes,
@@ -34,7 +35,7 @@ def record_line(frame: Frame, detections: Detections) -> str:
             "novelty": round(novelty, 5),
             "track": track or None,
             "alert": alert,
-            **({} if math.isnan(at[0]) else {"position": [round(value, 2) for value in at]}),
+            **({} if math.isnan(at[0]) else _place(at, camera_pose)),
         }
         for box, score, label, nearest, novelty, track, alert, at in zip(
             *(column.tolist() for column in columns)
@@ -50,6 +51,12 @@ def record_line(frame: Frame, detections: Detections) -> str:
             "detections": objects,
         }
     )
+
+
+def _place(position: list[float], camera_pose: CameraPose | None) -> dict[str, Any]:
+    degrees = (camera_pose and camera_pose.latitude_longitude(position)) or ()
+    on_globe = {name: round(value, 8) for name, value in zip(("latitude", "longitude"), degrees)}
+    return {"position": [round(value, 2) for value in position], **on_globe}
 
 
 def alert_feature(frame: Frame, alert: Alert, picture: str) -> dict[str, Any]:

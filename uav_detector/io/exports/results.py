@@ -43,7 +43,7 @@ class Results:
     def add(self, frame: Frame, image: np.ndarray, result: FrameResult) -> None:
         """Write one frame's results."""
         found = result.detections
-        print(record_line(frame, found), file=self._lines)
+        print(record_line(frame, found, result.camera_pose), file=self._lines)
         drawn = annotate(image, found.boxes, found.labels, found.tracks)
         if self._add_to_video:
             self._add_to_video(drawn)

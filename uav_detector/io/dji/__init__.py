@@ -1,0 +1,1 @@
+"""Where a DJI camera was and how it looked, from a video's subtitles or a photograph's tags."""
