@@ -62,7 +62,7 @@ def calibrate(
     from uav_detector.core.storage import guard_output
     from uav_detector.engines.calibrating import measure_ranges, write_calibrated
     from uav_detector.engines.model_file import read_model
-    from uav_detector.io.playing import Player
+    from uav_detector.io.playing import Player, check_whole
     from uav_detector.io.sources import open_frames
 
     stored, footage = read_model(model_path(model)), open_frames(source, topic)
@@ -72,6 +72,8 @@ def calibrate(
         guard_output(output, "model", overwrite)
     spacing = max((footage.length or 0) // _CALIBRATION_FRAMES, 1)
     chosen = islice(footage.frames, 0, spacing * _CALIBRATION_FRAMES, spacing)
-    ranges = measure_ranges(stored, (image for _, image in Player()(progress(chosen, "Measuring"))))
+    player = Player()
+    ranges = measure_ranges(stored, (image for _, image in player(progress(chosen, "Measuring"))))
     write_calibrated(output or stored.path, stored, ranges)
     click.echo(f"Wrote {output or stored.path}. Its galleries stay as they are.")
+    check_whole(player.skipped, footage.losses, "the model was measured on the rest")

@@ -43,13 +43,14 @@ def evaluate(
     versus_model: str | None,
     versus_gallery: str | None,
     topic: str | None,
-    inputs: dict[str, str | None],
+    inputs: dict[str, Any],
     as_json: bool,
     stages: PipelineSettings,
 ) -> None:
     """Score the pipeline on a labelled data set or a bag. Without truth, sum the flight up."""
     from uav_detector.core.storage import guard_output
     from uav_detector.io.bags.truth import by_stamp
+    from uav_detector.io.playing import check_whole
     from uav_detector.io.sources import is_dataset, read_dataset
     from uav_detector.recognition.loading import load_classifier, model_for
 
@@ -76,13 +77,15 @@ def evaluate(
         write_report(output, source.resolve().name, runs)
     versus = {"versus": runs[1].figures} if runs[1:] else {}
     report({**runs[0].figures, **versus}, as_json)
+    flight = runs[0].figures.get("flight", {})
+    check_whole(flight.get("unreadable", 0), flight.get("losses", ()), "the rest is scored")
 
 
 @dataclass(frozen=True)
 class _Job:
     source: Path
     topic: str | None
-    inputs: dict[str, str | None]
+    inputs: dict[str, Any]
     stages: PipelineSettings
     labels: dict[int, Labelled] | None  # by stamp, in place of a bag's own truth
 

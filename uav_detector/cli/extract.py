@@ -55,7 +55,7 @@ def extract(
     from uav_detector.io.exports.pre_labels import PreLabels
     from uav_detector.io.exports.selection import OTHER, Selection
     from uav_detector.io.media.frame_names import flight_name, picture_name
-    from uav_detector.io.playing import Player
+    from uav_detector.io.playing import Player, check_whole
     from uav_detector.io.sources import open_frames
 
     flights = {flight_name(source): source for source in sources}
@@ -65,15 +65,18 @@ def extract(
         if not open_frames(source, topic).rate:
             raise UserError(f"{source} is not footage; give bags or videos")
     held_back = list(flights)[::-5] if len(flights) > 1 else []
+    player = Player()
+    losses: list[str] = []
     staging = replacing_files(output, partial(earlier_pre_labels, output, overwrite))
     with staging as new, open_pipeline(stages) as pipeline:
         written = PreLabels(new)
         for flight, source in flights.items():
             footage, selection = open_frames(source, topic), Selection(spacing)
             pipeline.restart()
-            for frame, image in Player()(progress(footage.frames, flight, footage.length)):
+            for frame, image in player(progress(footage.frames, flight, footage.length)):
                 stamp = frame.stamp or 0
                 selection.add(frame.name, stamp, image, pipeline.process(image, stamp))
+            losses += footage.losses
             chosen = {choice.name: choice for choice in selection.chosen(most)}
             if not chosen:
                 raise UserError(f"{source} has no readable frame; check the file or --topic")
@@ -86,4 +89,6 @@ def extract(
         classifier = pipeline.analyser.classifier
         written.finish([*classifier.labels, *(f"{c}/{OTHER}" for c in classifier.info.classes)])
     counts = {split: len(pictures) for split, pictures in written.splits.items()}
-    report({"pictures": counts, "val_flights": held_back, "labels": "model-labelled"}, as_json)
+    figures = {"pictures": counts, "val_flights": held_back, "labels": "model-labelled"}
+    report({**figures, "skipped": player.skipped}, as_json)
+    check_whole(player.skipped, losses, f"frames were chosen from the rest, and are in {output}")
