@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
+from support.flying import frames_of
 from support.running import records, succeeds
 
+from uav_detector import Pipeline
 from uav_detector.core import frames
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
@@ -17,6 +19,7 @@ from uav_detector.io.sources import open_source
 from uav_detector.messages.common import header, stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, to_compressed_image, to_image
+from uav_detector.messages.navigation import INPUTS, ODOMETRY
 from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.types import TYPES
 
@@ -137,6 +140,31 @@ def test_a_node_that_cannot_start_says_why(node, parameter, cause):
     assert result.returncode == 1
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_odometry_serves_as_the_pose(flight, tmp_path):
+    frame = frames_of(flight)[0]
+    odometry = TYPES[ODOMETRY](header=frame["pose"].header)
+    odometry.pose.pose = frame["pose"].pose
+    with running_nodes(tmp_path / "nodes.log", {}) as nodes:
+        nodes.connect(COMPRESSED_IMAGE)
+        inputs = [
+            (nodes.talk(ODOMETRY, "pose"), odometry),
+            (nodes.talk(INPUTS["camera_info"], "camera_info"), frame["camera_info"]),
+        ]
+        located = []
+
+        def is_located():
+            for publisher, message in inputs:
+                publisher.publish(message)
+            located[:] = from_detection_array(nodes.process(frame["compressed"])[0]).positions
+            return np.isfinite(located).all()
+
+        nodes.wait_for("positions", is_located)
+    with Pipeline.load() as pipeline:
+        offline = pipeline(next(iter(open_source(flight)))).detections.positions
+    assert len(offline) > 0
+    np.testing.assert_allclose(located, offline, atol=0.01)
 
 
 def test_both_nodes_take_the_weights_that_a_gallery_without_pictures_needs(dataset, view, tmp_path):

@@ -55,7 +55,7 @@ PIPELINE_ARGUMENTS = (
         ["", *SWITCH],
     ),
     Argument("camera_info_topic", "", "CameraInfo; empty for the one beside the camera."),
-    Argument("pose_topic", "", "PoseStamped of the camera, or of what it is mounted on."),
+    Argument("pose_topic", "", "PoseStamped or Odometry of the camera, or of what carries it."),
     Argument("gimbal_topic", "", "QuaternionStamped of a gimbal."),
     Argument("fix_topic", "", "NavSatFix."),
     Argument(

@@ -26,6 +26,7 @@ from uav_detector.recognition.loading import flight_galleries, load_classifier, 
 from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.ros.health import WARN, Health
 from uav_detector.ros.operator.alert_manager import AlertManager
+from uav_detector.ros.pose_input import PoseInput
 from uav_detector.ros.runner import RESULT_QOS, STAGE_QOS, StageNode, run
 from uav_detector.ros.settings import NamingSettings
 from uav_detector.ros.types import TYPES
@@ -59,7 +60,11 @@ class ClassifierNode(StageNode):
         self._detections = self.publisher(DETECTION_ARRAY, topics.DETECTIONS, RESULT_QOS)
         self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
         for name, msgtype in INPUTS.items():
-            self.listen(msgtype, name, partial(feed, self._analyser.pose_buffer, name), _INPUT_QOS)
+            take = partial(feed, self._analyser.pose_buffer, name)
+            if name == "pose":
+                PoseInput(self, take, _INPUT_QOS)
+            else:
+                self.listen(msgtype, name, take, _INPUT_QOS)
         self.listen(TABLE, topics.OBJECTS, self._classify, STAGE_QOS)
         self._stamp_faults = 0
         self.announce(
