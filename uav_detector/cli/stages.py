@@ -19,6 +19,7 @@ _POSITION_INPUTS = ("camera_info", "pose", "gimbal", "fix")
 _TELEMETRY = {
     "gimbal_pitch": "For DJI's files: degrees, -90 being straight down.",
     "gimbal_yaw": "For DJI's files: degrees clockwise from north.",
+    "gimbal_follows": "For DJI's files: take the drone's heading for the gimbal's yaw.",
     "focal_length": "For DJI's files: millimetres, as on 35 mm film.",
     "take_off_altitude": "For DJI's files that give no height above take-off: metres.",
 }
@@ -58,7 +59,8 @@ def with_topics(command: Command) -> Command:
         return command(inputs=inputs, **arguments)
 
     for name, description in reversed(_TELEMETRY.items()):
-        click.option(f"--{name.replace('_', '-')}", type=float, help=description)(collect)
+        kind: dict[str, Any] = {"is_flag": True} if name == "gimbal_follows" else {"type": float}
+        click.option(f"--{name.replace('_', '-')}", help=description, **kind)(collect)
     for name in reversed(_POSITION_INPUTS):
         click.option(f"--{name.replace('_', '-')}-topic", help=f"A bag's {name} topic.")(collect)
     return topic_option(collect)

@@ -103,6 +103,7 @@ def open_source(
     fix_topic: str | None = None,
     gimbal_pitch: float | None = None,
     gimbal_yaw: float | None = None,
+    gimbal_follows: bool = False,
     focal_length: float | None = None,
     take_off_altitude: float | None = None,
 ) -> Source:
@@ -116,9 +117,10 @@ def open_source(
         pose_topic: The pose of the camera, or of what carries it.
         gimbal_topic: A gimbal's attitude.
         fix_topic: Latitude and longitude.
-        gimbal_pitch: Degrees, -90 being straight down. This and the next two take the place of
+        gimbal_pitch: Degrees, -90 being straight down. This and the next three take the place of
             what a DJI video's subtitles or a photograph's tags say, or lack.
         gimbal_yaw: Degrees clockwise from north.
+        gimbal_follows: Take the drone's heading for the gimbal's yaw.
         focal_length: Millimetres, as on 35 mm film.
         take_off_altitude: Metres, for files that give an altitude but no height above take-off.
 
@@ -137,7 +139,7 @@ def open_source(
         raise UserError(f"{path}: no such file or folder; check the path")
     inputs = {"camera_info": camera_info_topic, "pose": pose_topic, "gimbal": gimbal_topic}
     given = {"gimbal_pitch": gimbal_pitch, "gimbal_yaw": gimbal_yaw, "focal_length": focal_length}
-    given["take_off_altitude"] = take_off_altitude
+    given.update(gimbal_follows=gimbal_follows, take_off_altitude=take_off_altitude)
     return open_frames(path, topic, {**inputs, "fix": fix_topic}, checked(given))
 
 

@@ -42,7 +42,7 @@ FORMS = {
     "mavic 2 enterprise": (
         FONT + "[focal_len : 240] [latitude : {latitude:.6f}] [longtitude : {longitude:.6f}] "
         "[altitude: {altitude:.6f}] [Drone: Yaw:{yaw:.1f}, Pitch:4.5, Roll:-1.6] </font>",
-        {"gimbal_pitch": -55, "take_off_altitude": 612},
+        {"gimbal_pitch": -55, "gimbal_follows": True, "take_off_altitude": 612},
     ),
     "phantom 4 rtk": (
         "F/5.6, SS 400, ISO 100, EV 0, RTK ({longitude:.6f}, {latitude:.6f}, 15), HOME (1.5, 2.5, "
@@ -123,9 +123,7 @@ def test_values_are_interpolated_but_never_across_a_lost_fix():
 def test_a_file_cut_anywhere_gives_no_wrong_value(form, length):
     whole = parse_entry(srt(form, {}))
     for _, _, text in split_entries(srt(form, {})[:length]):
-        values = parse_entry(text)
-        values.pop("yaw", None)  # the drone's, where the gimbal's is cut off
-        assert values.items() <= whole.items()
+        assert parse_entry(text).items() <= whole.items()
 
 
 @given(

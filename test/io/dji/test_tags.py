@@ -56,13 +56,13 @@ def test_photographs_share_one_map_and_each_has_its_own_pose(tmp_path):
     photograph(tmp_path / "1.jpg")
     photograph(tmp_path / "2.jpg", {**TAGS, "GimbalYawDegree": 180}, seconds=1.0)
     Image.new("RGB", (90, 60)).save(tmp_path / "3.jpg")
-    photograph(tmp_path / "4.jpg", {"RelativeAltitude": 40, "FlightPitchDegree": -4.5})
+    photograph(tmp_path / "4.jpg", {k: v for k, v in TAGS.items() if k != "GimbalYawDegree"})
     first, second, plain, lacking = seen(tmp_path, (45, 30), (75, 30))
     aside = 40 * 2**0.5 * 30 / 60  # the range, and 30 px at a focal length of 60 px
     np.testing.assert_allclose(first, [[40, 0], [40, -aside]], atol=0.01)
     np.testing.assert_allclose(second, [[0, -70.8], [-aside, -70.8]], atol=0.01)
     assert plain == ""
-    assert "--gimbal-pitch" in lacking
+    assert "--gimbal-yaw" in lacking  # the body's does not pass for it
     *_, supplied = seen(tmp_path, (45, 30), gimbal_pitch=-45, gimbal_yaw=0)
     np.testing.assert_allclose(supplied, [[0, 40]], atol=0.01)
 
@@ -94,6 +94,7 @@ def test_a_calibration_holds_for_a_picture_that_was_scaled_down(tmp_path):
 def test_written_tags_read_back(height, yaw, form, prefix):
     tags = {**TAGS, "RelativeAltitude": f"{height:+.3f}", "GimbalYawDegree": f"{yaw:+.3f}"}
     expected = {"height": height, "altitude": 652, "yaw": yaw, "pitch": -45, "roll": 0}
+    expected["heading"] = 110
     assert parse_xmp(xmp(tags, form, prefix), PATH).values == pytest.approx(expected, abs=1e-3)
 
 

@@ -28,13 +28,14 @@ _TRIPLE = re.compile(
     rf"(?:, ?({_NUMBER})([^\d,()]{{0,3}}))?\)"
 )
 _GROUP = re.compile(r"\[(drone|gimbal) ?: ?([^\[\]]{0,80})\]")  # `[Drone: Yaw:1.0, Pitch:2.0]`
-# The keys for each value, best first. The drone's heading stands in for a gimbal that follows it.
+# The keys for each value, best first.
 _KEYS = {
     "latitude": ("latitude",),
     "longitude": ("longitude", "longtitude"),
     "height": ("rel_alt", "barometer", "hb", "h"),
     "altitude": ("abs_alt", "altitude"),
-    "yaw": ("gb_yaw", "gimbal_yaw", "drone_yaw"),
+    "yaw": ("gb_yaw", "gimbal_yaw"),
+    "heading": ("drone_yaw",),
     "pitch": ("gb_pitch", "gimbal_pitch"),
     "roll": ("gb_roll", "gimbal_roll"),
     "focal_length": ("focal_len",),
@@ -43,7 +44,7 @@ _KEYS = {
 _FOOT = 0.3048
 _LONGEST_ENTRY = 8000  # characters; the wordiest model writes 2000
 _SLACK = SECOND // 10  # by which the entries' times may miss the frames'
-_ANGLES = ("longitude", "yaw", "roll")
+_ANGLES = ("longitude", "yaw", "heading", "roll")
 
 
 class Entry(NamedTuple):
@@ -139,7 +140,7 @@ def parse_entry(text: str) -> Values:
         if key == "g.pry":
             values.update(pitch=first, roll=second, yaw=third)
         elif key == "f.pry":
-            values.setdefault("yaw", third)
+            values["heading"] = third
         # The Matrice 300 gives the latitude first, and metres in place of a count of satellites.
         elif abs(second) > 90 or (unit == "m" and abs(first) <= 90):
             values.update(latitude=first, longitude=second)

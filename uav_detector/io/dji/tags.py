@@ -23,6 +23,7 @@ _XMP_NAMES = {
     "gpslongtitude": "longitude",
     "relativealtitude": "height",
     "absolutealtitude": "altitude",
+    "flightyawdegree": "heading",
     "gimbalyawdegree": "yaw",
     "gimbalpitchdegree": "pitch",
     "gimbalrolldegree": "roll",
@@ -65,8 +66,6 @@ def parse_xmp(packet: bytes, path: Path) -> Tags:
     )
     tags = {name.decode().lower(): text.decode(errors="replace") for name, text in found}
     values = {_XMP_NAMES[name]: _number(text) for name, text in tags.items() if name in _XMP_NAMES}
-    if "flightyawdegree" in tags:  # a gimbal follows the drone's heading, but not its tilt
-        values.setdefault("yaw", _number(tags["flightyawdegree"]))
     # In pixels of the picture as taken, whose middle the centre is.
     centre = max(_number(tags.get(f"calibratedopticalcenter{axis}")) for axis in "xy")
     if centre > 0:

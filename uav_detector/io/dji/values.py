@@ -9,7 +9,8 @@ from typing import Dict
 from uav_detector.core.errors import UserError
 from uav_detector.geolocation.telemetry import Telemetry
 
-# By the names of `Telemetry`'s fields; also `zoom`, and `altitude` above the sea or another level.
+# By the names of `Telemetry`'s fields; also `zoom`, the drone's `heading`, and an `altitude` above
+# the sea or another level.
 Values = Dict[str, float]
 
 RANGES = {
@@ -18,6 +19,7 @@ RANGES = {
     "height": (-1e4, 1e4),
     "altitude": (-1e4, 2e4),
     "yaw": (-360, 360),
+    "heading": (-360, 360),
     "pitch": (-180, 180),
     "roll": (-360, 360),
     "focal_length": (1, 1e4),
@@ -37,6 +39,7 @@ _REMEDIES = {
     "focal_length": ("the focal length", "--focal-length (35 mm equivalent)"),
     "height": ("the height above take-off", "--take-off-altitude (0 if `altitude` is that height)"),
 }
+_FOLLOWS = ". For the yaw, --gimbal-follows takes the drone's heading instead"
 
 
 def usable(values: Mapping[str, float]) -> Values:
@@ -50,11 +53,11 @@ def usable(values: Mapping[str, float]) -> Values:
 
 def checked(given: Mapping[str, float | None]) -> Values:
     """Return the user's values, by the names of `open_source`'s arguments, or refuse them."""
-    values = {name: value for name, value in given.items() if value is not None}
-    for name, value in values.items():
+    values = {name: v for name, v in given.items() if v is not None and v is not False}
+    for name in values.keys() & _SUPPLIES:
         low, high = RANGES[_SUPPLIES[name]]
-        if not low <= value <= high:
-            raise UserError(f"{name} is {value}; give a value from {low:g} to {high:g}")
+        if not low <= values[name] <= high:
+            raise UserError(f"{name} is {values[name]}; give a value from {low:g} to {high:g}")
     return values
 
 
@@ -72,7 +75,10 @@ def telemetry(
         values.pop("calibrated", None)
     elif "calibrated" in values:
         values.setdefault("focal_length", math.nan)
-    values.update({_SUPPLIES[name]: value for name, value in given.items()})
+    heading = values.pop("heading", None)
+    if heading is not None and "gimbal_follows" in given:
+        values["yaw"] = heading
+    values.update({_SUPPLIES[name]: given[name] for name in given.keys() & _SUPPLIES})
     take_off = values.pop("altitude", None)
     if "height" not in values and altitude is None:
         return f"there is no height in {origin}"
@@ -80,5 +86,6 @@ def telemetry(
         values.setdefault("height", altitude - take_off)
     if lacking := [remedy for name, remedy in _REMEDIES.items() if name not in values]:
         names, options = (", ".join(words) for words in zip(*lacking))
-        return f"missing from {origin}: {names}; give {options}"
+        follows = "" if heading is None or "yaw" in values else _FOLLOWS
+        return f"missing from {origin}: {names}; give {options}{follows}"
     return Telemetry(distortion=distortion, **values)
