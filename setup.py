@@ -15,7 +15,7 @@ DESK = [
     "faster-coco-eval>=1.6",
     "matplotlib>=3.10",
     "jinja2",
-    "pillow>=11",
+    "pillow>=11.3",
     "av>=17",
     "tifffile>=2025.1",
     "imagecodecs>=2024.12",  # tifffile's decompressors

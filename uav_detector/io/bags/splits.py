@@ -13,7 +13,7 @@ from uav_detector.core.errors import UserError
 ROS1, ROS2 = (".bag", ".bag.active"), (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 # `NAME_3.mcap`; and `NAME_2026-05-14-10-15-00_3.bag`, with the time at which each split began.
 _SPLIT = re.compile(
-    r"(.*?)_?(?:\d{4}(?:-\d\d){5})?_(\d{1,9})\.(?:bag|mcap|db3)(?:\.active|\.zstd)?"
+    r"(.*?)_?(?:\d{4}(?:-\d\d){5})?_(\d{1,4})\.(?:bag|mcap|db3)(?:\.active|\.zstd)?"
 )
 _LONGEST_PAUSE = 10 * SECOND  # between two splits
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
+
+_log = logging.getLogger(__name__)
 
 
 class Finder:
@@ -27,6 +31,14 @@ class Finder:
                 self._listings[folder].setdefault(_plain(entry.name), []).append(entry)
         matches = self._listings[folder].get(_plain(path.name), [])
         return matches[0] if len(matches) == 1 else None
+
+
+def warn_of_unused(used: Collection[Path]) -> None:
+    """Name the label files that lie beside those in use, and so have lost their pictures."""
+    folders = {file.parent for file in used}
+    beside = {file for folder in folders for file in folder.glob("[!.]*.[tT][xX][tT]")}
+    if unused := sorted(file for file in beside.difference(used) if file.stem != "classes"):
+        _log.warning("%d label file(s) have no picture, such as %s", len(unused), unused[0])
 
 
 def _plain(name: str) -> str:

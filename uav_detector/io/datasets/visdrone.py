@@ -11,7 +11,7 @@ import numpy as np
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
 from uav_detector.core.storage import read_text
-from uav_detector.io.datasets.paths import Finder
+from uav_detector.io.datasets.paths import Finder, warn_of_unused
 from uav_detector.io.datasets.rows import rows as text_rows
 from uav_detector.io.media.pictures import list_pictures, read_picture
 
@@ -39,7 +39,9 @@ def read_visdrone(root: Path) -> list[LabelledFrame]:
     if not pictures:
         raise UserError(f"{root / 'images'} holds no pictures; add some")
     find, files = Finder(), [root / "annotations" / f"{path.stem}.txt" for path in pictures]
-    return [_read_frame(picture, find(file) or file) for picture, file in zip(pictures, files)]
+    files = [find(file) or file for file in files]
+    warn_of_unused(files)
+    return [_read_frame(picture, file) for picture, file in zip(pictures, files)]
 
 
 def _read_frame(picture: Path, annotation: Path) -> LabelledFrame:

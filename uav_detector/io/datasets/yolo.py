@@ -24,7 +24,7 @@ from uav_detector.core.labelled import (
     one_spelling,
 )
 from uav_detector.core.storage import read_text, read_yaml
-from uav_detector.io.datasets.paths import Finder
+from uav_detector.io.datasets.paths import Finder, warn_of_unused
 from uav_detector.io.datasets.rows import rows
 from uav_detector.io.media.pictures import list_pictures, picture_size, read_picture
 
@@ -87,11 +87,8 @@ def _frames(
     if not (used := {file for file in files.values() if file}):
         example = f", such as {_label_file(pictures[0])}" if pictures else ""
         raise UserError(f"{origin} leads to no labelled picture; add labels{example}")
-    beside = (
-        f for folder in {file.parent for file in used} for f in folder.glob("[!.]*.[tT][xX][tT]")
-    )
-    if whole and (unused := sorted(f for f in beside if f not in used and f.stem != "classes")):
-        _log.warning("%d label file(s) have no picture, such as %s", len(unused), unused[0])
+    if whole:
+        warn_of_unused(used)
     return [_read_frame(picture, file, labels, keypoints) for picture, file in files.items()]
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +59,10 @@ class Container:
         with _open(self._path) as file:
             stream = file.streams.best("video")
             decoder = Decoder(stream.codec_context, fault)
-            count, stamp, latest = 0, -self._interval, 0.0
+            count, stamp, latest = 0, 0.0, 0.0
             for packet in _packets(file, stream):
                 if packet.pts is None or self._is_bare:
-                    stamp += self._interval
+                    stamp = latest + self._interval if count else 0
                 else:
                     stamp = float(packet.pts * stream.time_base * SECOND)
                 count, latest = count + 1, max(latest, stamp)
@@ -114,8 +113,11 @@ def _open(path: Path) -> Any:
 
 
 def _packets(file: Any, stream: Any) -> Iterator[av.Packet]:
-    with suppress(av.InvalidDataError, av.EOFError):  # `_missing` counts what would have followed
+    """Yield a stream's packets. Where the file cannot be read on, the last is an empty one."""
+    try:
         yield from (packet for packet in file.demux(stream) if packet.size)
+    except av.FFmpegError:
+        yield av.Packet()
 
 
 def _is_cut_matroska(path: Path) -> bool:

@@ -78,7 +78,7 @@ def read_picture(path: Path, page: int | None = None) -> np.ndarray:
         from uav_detector.io.media import tiff
 
         page = pages(path)[0] if page is None else page
-        with _reading(path), suppress(NotImplementedError):  # CMYK and Lab are Pillow's
+        with _reading(path), suppress(NotImplementedError):  # such as CMYK, which is Pillow's
             return _turned(*tiff.read(path, page))
     elif path.suffix.lower() not in _BY_PILLOW or not installed("pillow"):
         with _reading(path):

@@ -31,7 +31,12 @@ def size(path: Path) -> tuple[int, int, int]:
 
 
 def read(path: Path, number: int) -> tuple[np.ndarray, int]:
-    """Return a page in 8-bit BGR, and its EXIF orientation. Of bands, the first is the picture."""
+    """Return a page in 8-bit BGR, and its EXIF orientation. Of bands, the first is the picture.
+
+    Raises:
+        NotImplementedError: Its colours or its compression are for another library.
+
+    """
     with tifffile.TiffFile(path) as file:
         page = file.pages[number].aspage()
         pixels = page.imagewidth * page.imagelength
@@ -39,6 +44,8 @@ def read(path: Path, number: int) -> tuple[np.ndarray, int]:
             raise too_large()
         if max(np.add(page.dataoffsets, page.databytecounts)) > file.filehandle.size:
             raise ValueError("it is cut short")
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise NotImplementedError
         # Planes, depth, rows, columns and interleaved samples.
         planes = page.asarray(squeeze=False)[:, 0]
         samples = np.moveaxis(planes, 0, -1).reshape(page.imagelength, page.imagewidth, -1)

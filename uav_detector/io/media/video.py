@@ -64,7 +64,8 @@ class Capture:
             if index == 1 and stated <= stamp:
                 assumed = True
                 _log.warning("%s has no times; taking %g frames a second", self._path, self.rate)
-            stamp = round(index * interval) if assumed else stated
+            is_untimed = assumed or (index and stated <= stamp)  # as B-frames in an AVI may be
+            stamp = stamp + round(interval) if is_untimed else stated
             yield Frame(index, stamp, image.view)
             index, (ok, image) = index + 1, capture.read()
         if index < (self.length or 0) - 1 and _is_cut_mp4(self._path):
