@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -16,6 +17,14 @@ COMMAND = [sys.executable, "-c", "from uav_detector.cli.main import main; main()
 def run(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False, cwd=ROOT, **options)
+
+
+def call(*arguments):
+    """Run a command in this process, which is quicker. Its `UserError` is raised."""
+    with mock.patch.dict(os.environ):  # the command sets variables for itself
+        from uav_detector.cli.main import commands
+
+        commands(list(map(str, arguments)), standalone_mode=False)
 
 
 def succeeds(*arguments):

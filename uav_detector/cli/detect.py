@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from uav_detector.cli.options import EXISTING, FOLDER, json_option, progress, report
+from uav_detector.cli.options import (
+    EXISTING,
+    FOLDER,
+    json_option,
+    overwrite_option,
+    progress,
+    report,
+)
 from uav_detector.cli.stages import open_pipeline, with_stages, with_topics
 from uav_detector.core.errors import UserError
 from uav_detector.settings import PipelineSettings
@@ -17,6 +27,7 @@ from uav_detector.settings import PipelineSettings
 @click.argument("source", type=EXISTING)
 @click.option("-o", "--output", type=FOLDER, required=True, help="The folder for the results.")
 @click.option("--bag", type=FOLDER, help="Also write the results as a new bag of this name.")
+@overwrite_option
 @with_topics
 @json_option
 @with_stages()
@@ -24,8 +35,9 @@ def detect(
     source: Path,
     output: Path,
     bag: Path | None,
+    overwrite: bool,
     topic: str | None,
-    inputs: dict[str, str | None],
+    inputs: dict[str, Any],
     as_json: bool,
     stages: PipelineSettings,
 ) -> None:
@@ -35,29 +47,39 @@ def detect(
     and each alert's close-up.
     """
     from uav_detector import open_source
+    from uav_detector.core.storage import replacing_files
+    from uav_detector.io.exports.folders import earlier_results
     from uav_detector.io.exports.results import writing_results
-    from uav_detector.io.playing import Player
+    from uav_detector.io.playing import Player, Unlocated, check_whole
 
     footage = open_source(source, topic, **inputs)
-    annotated = (output / ("annotated.mp4" if footage.rate else "annotated")).resolve()
-    if annotated in (source.resolve(), source.resolve().parent if source.is_file() else None):
-        raise UserError(f"the results would overwrite {source}; choose another output folder")
+    earlier = partial(earlier_results, output, source, overwrite)
     labels: Counter[str] = Counter()
-    failure = None
-    with open_pipeline(stages) as pipeline, writing_results(output, footage.rate, bag) as results:
+    failure, unlocated = None, Unlocated()
+    with ExitStack() as stack:
+        folder = stack.enter_context(replacing_files(output, earlier))
+        pipeline = stack.enter_context(open_pipeline(stages))
+        results = stack.enter_context(writing_results(folder, footage.rate, bag))
         player = Player(pipeline.take_inputs)
         try:
             for frame, image in player(progress(footage.frames, "Detecting", footage.length)):
                 result = pipeline.process(image, frame.stamp)
                 results.add(frame, image, result)
                 labels.update(result.detections.labels.tolist())
+                unlocated.add(frame, result, pipeline.analyser.pose_buffer.omission)
         except (UserError, KeyboardInterrupt) as error:
             failure = error  # raised below, once the frames so far are safe
         if not player.played:
             raise failure or UserError(f"{source} has no readable frame; check the file or --topic")
-    counts = {"frames": player.played, "skipped": player.skipped, "alerts": len(results.alerts)}
-    report({**counts, "labels": dict(labels.most_common())}, as_json)
-    if failure or player.skipped:
-        raise failure or UserError(
-            f"{player.skipped} frame(s) were unreadable; the rest are in {output}"
-        )
+    figures = {
+        "frames": player.played,
+        "skipped": player.skipped + footage.unsearched,
+        **({"losses": footage.losses} if footage.losses else {}),
+        **unlocated.summarise(),
+        "alerts": len(results.alerts),
+        "labels": dict(labels.most_common()),
+    }
+    report(figures, as_json)
+    if failure:
+        raise failure
+    check_whole(player.skipped, footage.losses, f"the rest is in {output}")

@@ -8,7 +8,7 @@ import click
 
 from uav_detector.cli.gallery.editing import edit, output_option
 from uav_detector.cli.gallery.source import ExampleSource, with_examples
-from uav_detector.cli.options import settings_options
+from uav_detector.cli.options import overwrite_option, settings_options
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.recognition.settings import ClassifierSettings
 
@@ -16,10 +16,15 @@ from uav_detector.recognition.settings import ClassifierSettings
 @click.command()
 @settings_options("existing", ClassifierSettings)
 @output_option
+@overwrite_option
 @with_examples
 @settings_options("model", ModelSettings)
 def add(
-    source: ExampleSource, existing: ClassifierSettings, output: Path | None, model: ModelSettings
+    source: ExampleSource,
+    existing: ClassifierSettings,
+    output: Path | None,
+    overwrite: bool,
+    model: ModelSettings,
 ) -> None:
     """Add examples from any SOURCE that build takes, and set the thresholds again."""
     from uav_detector.recognition.gallery import Gallery
@@ -32,4 +37,4 @@ def add(
         examples = re_embed(gallery, path, model, info).extended(source.enrol(model))
         return gallery.recalibrated(examples, info)
 
-    edit(existing, model, output, extended)
+    edit(existing, model, output, overwrite, extended)

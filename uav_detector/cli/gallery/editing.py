@@ -23,10 +23,11 @@ def edit(
     given: ClassifierSettings,
     model: ModelSettings,
     output: Path | None,
+    overwrite: bool,
     change: Callable[[Gallery, Path], Gallery],
 ) -> None:
     """Write the changed gallery. Commands that edit one file take turns, so none is lost."""
-    from uav_detector.core.storage import locked
+    from uav_detector.core.storage import guard_output, locked
     from uav_detector.recognition.gallery import Gallery
     from uav_detector.recognition.loading import chosen_gallery
 
@@ -37,6 +38,13 @@ def edit(
     path = chosen_gallery(given, model)
     target = output or path
     with locked(target.resolve().parent):
+        in_place = given.gallery and target.resolve() == path.resolve()
+        guard_output(target, "gallery", overwrite=True)
+        if not (in_place or overwrite) and target.exists() and target.stat().st_size:
+            raise UserError(
+                f"{target} exists already; give --gallery {target} to change it, "
+                "or --overwrite to replace it"
+            )
         save(change(Gallery.load(path), path), target)
 
 

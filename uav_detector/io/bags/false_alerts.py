@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from uav_detector.io.bags.reader import Bag
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.notes import NOTE, from_note
+
+if TYPE_CHECKING:
+    from uav_detector.io.bags.reader import Bag
 
 
 def false_alerts(bag: Bag) -> dict[int, list[np.ndarray]]:

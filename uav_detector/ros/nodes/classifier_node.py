@@ -28,6 +28,7 @@ from uav_detector.recognition.settings import ClassifierSettings
 from uav_detector.ros.flight import claim
 from uav_detector.ros.health import ERROR, WARN, Health
 from uav_detector.ros.operator.alert_manager import AlertManager
+from uav_detector.ros.pose_input import PoseInput
 from uav_detector.ros.runner import run
 from uav_detector.ros.settings import NamingSettings
 from uav_detector.ros.stage_node import RESULT_QOS, STAGE_QOS, StageNode, kept
@@ -67,7 +68,11 @@ class ClassifierNode(StageNode):
         self._detections = self.publisher(DETECTION_ARRAY, topics.DETECTIONS, RESULT_QOS)
         self._scene = self.publisher(NOTE, topics.SCENE, RESULT_QOS)
         for name, msgtype in INPUTS.items():
-            self.listen(msgtype, name, partial(feed, self._analyser.pose_buffer, name), _INPUT_QOS)
+            take = partial(feed, self._analyser.pose_buffer, name)
+            if name == "pose":
+                PoseInput(self, take, _INPUT_QOS)
+            else:
+                self.listen(msgtype, name, take, _INPUT_QOS)
         self._info_latched = False
         self.every(1.0, self._follow_camera_info)
         self.listen(NOTE, topics.CROP_EMBEDDINGS, self._take_embeddings, RESULT_QOS)
