@@ -71,3 +71,14 @@ def flight(tmp_path_factory):
     path = tmp_path_factory.mktemp("flight") / "bag"
     succeeds("simulate", "-o", path, "--seed", 2, "--duration", 4, "--rate", 5)
     return path
+
+
+@pytest.fixture(params=["rmw_cyclonedds_cpp", "rmw_fastrtps_cpp"], ids=["cyclone", "fast"])
+def each_dds(request, monkeypatch):
+    """The DDS of the processes that a test starts."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    installed = any(Path(prefix, f"lib/lib{request.param}.so").exists() for prefix in prefixes)
+    if request.param == "rmw_cyclonedds_cpp" and not installed:
+        pytest.skip("this ROS has no Cyclone DDS; `make test-humble` runs it")
+    monkeypatch.setenv("RMW_IMPLEMENTATION", request.param)
+    return request.param

@@ -3,38 +3,58 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from uav_detector.core.errors import UserError
-from uav_detector.ros.launch.planning import CANNOT_START, FAILED, node_environment
+from uav_detector.ros.launch import network
+from uav_detector.ros.launch.planning import CANNOT_START, FAILED, is_confined, node_environment
 from uav_detector.ros.shared_memory import remove_orphans
 from uav_detector.ros.stage_node import StageNode
 
 _POLL_INTERVAL = 0.1  # seconds until a signal is noticed
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run(make_node: Callable[[], StageNode]) -> None:
-    """Spin a node until SIGINT or SIGTERM. A fault is one line in the log, and an exit status."""
+    """Spin a node until SIGINT or SIGTERM. A fault is one line in the log, and an exit status.
+
+    DDS uses only the interfaces that were up when it started. So when another comes up, the node
+    starts again, as the same process.
+    """
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     remove_orphans()
-    os.environ.update(node_environment(os.environ))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = None
+    given, known = dict(os.environ), set(network.interfaces(os.environ))
+    os.environ.update(node_environment(given))
+    confined = is_confined(os.environ)
+    node, new = None, set()
+
+    def look() -> None:
+        new.update(set(network.interfaces(given)) - known)
+
     try:
+        _start_ros()
         node = make_node()
+        if confined:
+            network.bind_to_loopback()
+        else:
+            node.every(network.POLL_INTERVAL, look)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
-        while not signals:
+        while not (signals or new):
             executor.spin_once(_POLL_INTERVAL)
+        for _, address in new:
+            node.get_logger().info(f"Starting again, to use the new address {address}")
     except Exception as error:
         expected = isinstance(error, (UserError, OSError))
         rclpy.logging.get_logger("uav_detector").fatal(
@@ -45,8 +65,24 @@ def run(make_node: Callable[[], StageNode]) -> None:
         sys.exit(CANNOT_START if node is None else FAILED)
     finally:
         # Python restores the default handlers as it exits, so a second signal would kill it.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        if signals or not new:
+            _handle_signals(signal.SIG_IGN)
         if node is not None:
             node.destroy_node()
-        rclpy.shutdown()
+        rclpy.try_shutdown()
+    if not signals:
+        _handle_signals(signal.SIG_DFL)
+        command = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
+        os.execve(sys.executable, [sys.executable, *command], given)
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:  # a parameter file, say, which rcl names with the line
+        raise UserError(re.sub(r", at \S+:\d+", "", str(error))) from error
+
+
+def _handle_signals(handler: signal.Handlers) -> None:
+    for number in _SIGNALS:
+        signal.signal(number, handler)

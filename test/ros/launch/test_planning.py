@@ -133,6 +133,6 @@ def test_silence_is_never_all_clear():
 
 def test_a_node_changes_no_profile_but_a_shipped_one(tmp_path):
     mine = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(tmp_path / "fastdds_flight.xml")}
-    assert planning.node_environment(mine) == planning.node_environment({}) == {}
-    [copy] = planning.node_environment(planning.flight_environment({})).values()
+    assert set(planning.node_environment(mine)) == {"CYCLONEDDS_URI"}
+    copy = planning.node_environment({})["FASTRTPS_DEFAULT_PROFILES_FILE"]
     assert all(part in Path(copy).read_text() for part in ("UDPv4", ">16777216<"))

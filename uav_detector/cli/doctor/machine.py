@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from uav_detector.cli.doctor.finding import FAULT, OK, WARNING, Finding
-from uav_detector.ros.launch.planning import flight_environment
+from uav_detector.ros.launch.planning import driver_environment
 from uav_detector.ros.settings import RecordingSettings
 
 _BUFFER = 64 * 2**20  # what each DDS profile asks for
@@ -18,13 +18,13 @@ _ROOM_MB = 10_000  # beyond the reserve: roughly a flight's recording
 def dds(root: Path, middleware: str) -> Finding:
     """Check that large frames can get through."""
     cyclone = "cyclone" in middleware
-    if cyclone and (most := int((root / "proc/sys/net/core/rmem_max").read_text())) < _BUFFER:
-        remedy = f"run `sudo sysctl -w net.core.rmem_max={_BUFFER}` on the host"
-        return Finding(FAULT, f"{middleware} gets a buffer of only {most} bytes", remedy)
     if not cyclone and (size := shutil.disk_usage(root / "dev/shm").total) < _SEGMENTS * _BUFFER:
         remedy = "give the container `--ipc host`, or enlarge /dev/shm"
         return Finding(FAULT, f"{middleware} has only {size // 10**6} MB of shared memory", remedy)
-    for name, value in flight_environment(os.environ).items():
+    if (most := int((root / "proc/sys/net/core/rmem_max").read_text())) < _BUFFER:
+        remedy = f"run `sudo sysctl -w net.core.rmem_max={_BUFFER}` on the host"
+        return Finding(FAULT, f"{middleware} gets a buffer of only {most} bytes", remedy)
+    for name, value in driver_environment(os.environ).items():
         if ("CYCLONE" in name) == cyclone:
             found = f"{middleware} has no profile here, so the camera's driver may have none"
             return Finding(WARNING, found, f"start the driver after `export {name}={value}`")

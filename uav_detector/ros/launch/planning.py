@@ -15,11 +15,14 @@ from uav_detector.core.storage import read_yaml, replacing, user_folder
 from uav_detector.messages import inputs, topics
 from uav_detector.messages.navigation import INPUTS
 from uav_detector.messages.operator import map_frame
+from uav_detector.ros.launch import network
 
 ONBOARD_NODES = ("detector_node", "postprocess_node", "classifier_node", "visualizer_node")
 CANNOT_START, FAILED = 1, 70  # exit statuses
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-_SEGMENTS = (f">{64 * 2**20}<", f">{16 * 2**20}<")  # in a profile, and for a node
+_CYCLONE = "CYCLONEDDS_URI"
+_OUR_INTERFACES = "<CycloneDDS><!--uav_detector--><Domain><General>"
+_SEGMENTS = [f"<segment_size>{mib * 2**20}<" for mib in (64, 16)]  # in a profile, and for a node
 _MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
 _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
 _SPLIT_SECONDS, _CACHE_BYTES = 30, 4 * 10**6  # what a power cut can cost, at most
@@ -136,44 +139,104 @@ def parameter_files(own: str) -> list[str]:
     return [str(file) for file in files]
 
 
-def flight_environment(current: Mapping[str, str]) -> dict[str, str]:
+def driver_environment(current: Mapping[str, str]) -> dict[str, str]:
     """Return the variables that load our DDS profiles, unless the user has set their own."""
     added = {}
     if not any(current.get(name) for name in _PROFILE_VARIABLES):
         added[_PROFILE_VARIABLES[0]] = str(shipped_file("config/fastdds_flight.xml"))
-    if not current.get("CYCLONEDDS_URI"):
-        added["CYCLONEDDS_URI"] = f"file://{shipped_file('config/cyclonedds_flight.xml')}"
+    if not current.get(_CYCLONE):
+        added[_CYCLONE] = _cyclone_profile("flight")
     return added
 
 
+def flight_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """Return `driver_environment`, and give our Cyclone DDS profile the interfaces that are up."""
+    if current.get("ROS_LOCALHOST_ONLY") == "1":  # its interface would clash with the profile's
+        return loopback_environment(current)
+    added = driver_environment(current)
+    flight, peer = _cyclone_profile("flight"), _cyclone_profile("peer")
+    loaded = filter(None, current.get(_CYCLONE, "").split(","))
+    if all(part.startswith(_OUR_INTERFACES) or _is_one_of(part, flight, peer) for part in loaded):
+        found = network.interfaces(current)
+        to_peer = bool(found and current.get("UAV_PEER"))
+        added[_CYCLONE] = ",".join([flight, *[peer] * to_peer, _cyclone_interfaces(found, to_peer)])
+    return added
+
+
+def _cyclone_interfaces(found: list[network.Interface], to_peer: bool) -> str:
+    # Cyclone DDS 0.10 calls a peer through the interface of highest priority, and loopback's is 2.
+    # To prefer multicast, which carries no data here, leaves onboard traffic on loopback even so.
+    first = ' priority="3" prefer_multicast="true"' * to_peer
+    listed = "".join(
+        f'<NetworkInterface address="{address}" presence_required="false" multicast="true"{first}/>'
+        for _, address in found
+    )
+    # Of another host's addresses, it would as soon try one that is on no network of ours.
+    routing = f"<DontRoute>{str(not to_peer).lower()}</DontRoute>"
+    return (
+        f"{_OUR_INTERFACES}<Interfaces>{listed}</Interfaces>{routing}"
+        "</General></Domain></CycloneDDS>"
+    )
+
+
+def _cyclone_profile(name: str) -> str:
+    return f"file://{shipped_file(f'config/cyclonedds_{name}.xml')}"
+
+
+def _is_one_of(profile: str, *others: str) -> bool:
+    """Compare files, as `colcon build --symlink-install` gives each two paths."""
+    first, *rest = (Path(uri.replace("file://", "", 1)).resolve() for uri in (profile, *others))
+    return first in rest
+
+
 def node_environment(current: Mapping[str, str]) -> dict[str, str]:
-    """Return the variables that swap a shipped Fast DDS profile for a copy with a smaller segment.
+    """Return `flight_environment`, with a smaller segment in a shipped Fast DDS profile.
 
     The segment is the writer's, and is all resident. Only a camera writes whole frames.
     """
-    swapped = {}
+    added = flight_environment(current)
     for name in _PROFILE_VARIABLES:
-        profile = Path(current.get(name, ""))
-        if profile.parent.resolve() == shipped_file("config").resolve():
+        profile = Path({**current, **added}.get(name, ""))
+        if profile.resolve().parent == shipped_file("config/fastdds_flight.xml").resolve().parent:
             copy = user_folder("cache") / f"node_{profile.name}"
             with suppress(OSError):  # a full disk must not stop a node
                 with replacing(copy) as scratch:
                     scratch.write_text(profile.read_text().replace(*_SEGMENTS))
-                swapped[name] = str(copy)
-    return swapped
+                added[name] = str(copy)
+    return added
 
 
 def local_environment() -> dict[str, str]:
-    """Return the variables that keep ROS traffic in this machine's shared memory."""
+    """Return the variables that keep the demo's and the tests' ROS traffic on this machine.
+
+    Fast DDS then uses shared memory alone, and Cyclone DDS loopback.
+    """
     return {
         **dict.fromkeys(_PROFILE_VARIABLES, str(shipped_file("config/fastdds_local.xml"))),
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        _CYCLONE: _cyclone_profile("local"),
         # Each of these would otherwise add network transports to the profile's.
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",
         "ROS_LOCALHOST_ONLY": "",
         "ROS_DISCOVERY_SERVER": "",
         "ROS_STATIC_PEERS": "",
     }
+
+
+def loopback_environment(current: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables under which a process is reached from this machine alone.
+
+    It is found by processes here that have the flight profile, or `local_environment` if that is
+    `current`. Cyclone DDS listens on every interface whatever it is told, so the process must also
+    call `network.bind_to_loopback`, as `runner.run` does.
+    """
+    shared_memory = current.get(_PROFILE_VARIABLES[0], "").endswith("fastdds_local.xml")
+    profile = shipped_file(f"config/fastdds_{'local' if shared_memory else 'loopback'}.xml")
+    return {**local_environment(), **dict.fromkeys(_PROFILE_VARIABLES, str(profile))}
+
+
+def is_confined(current: Mapping[str, str]) -> bool:
+    """Return whether these variables are `local_environment`'s or `loopback_environment`'s."""
+    return current.get(_CYCLONE) == _cyclone_profile("local")
 
 
 def record_command(
