@@ -23,7 +23,10 @@ class AlertStore:
 
     def __init__(self) -> None:
         self.sinks: list[AlertSink] = []
-        self.clear()
+        self.by_track: dict[int, Alert] = {}
+        self.recent: dict[int, Alert] = {}
+        self._serials: dict[int, int] = {}
+        self.count = 0
 
     def remember(self, alert: Alert, recent: bool = True) -> None:
         """Add an alert."""
@@ -58,7 +61,4 @@ class AlertStore:
 
     def clear(self) -> None:
         """Forget the alerts."""
-        self.by_track: dict[int, Alert] = {}
-        self.recent: dict[int, Alert] = {}
-        self._serials: dict[int, int] = {}
-        self.count = 0
+        self.by_track, self.recent, self._serials, self.count = {}, {}, {}, 0

@@ -84,7 +84,7 @@ def salvage(path: Path, scratch: Path) -> dict[int, bytes]:
     shutil.copyfile(path, scratch)
     with scratch.open("r+b") as file:
         file.write(first)
-    records = {}
+    records: dict[int, bytes] = {}
     for page in _leaves(scratch):
         with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(scratch)) as copy:
             copy.executescript(

@@ -47,7 +47,8 @@ def send_once(command: str, namespace: str) -> str:
     """Send a command from a node of its own, and return the reply."""
     read_key()
     os.environ.update(flight_environment(os.environ))
-    context, replies = rclpy.Context(), []
+    context = rclpy.Context()
+    replies: list[Any] = []
     context.init(args=[])
     try:
         node = rclpy.create_node(
