@@ -25,7 +25,9 @@ def test_the_demo_tells_the_fleet_from_strangers(tmp_path, monkeypatch):
     assert Bag(tmp_path / "recording").topics["/uav_detector/detections"].msgcount == 30
     assert cv2.VideoCapture(str(tmp_path / "annotated.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 30
     assert summary["alert_counts"]["in_time"] >= 1
-    assert printed.splitlines()[-1].endswith(summary["alerts"][-1].split(": ")[1] + "'")
+    assert printed.splitlines()[-1] == "{0} of the {0} alerts were right.".format(
+        len(summary["alerts"])
+    )
     recorded = figures(
         "evaluate", tmp_path / "recording", "--recorded", "--gallery", tmp_path / "fleet.gallery"
     )

@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import time
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,19 +10,23 @@ import pytest
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
-from support.builders import detections
 from support.flying import Diagnostics, Pilot, call, frames_of, patched_node
 
 from uav_detector.core import boxes
 from uav_detector.core.frames import repeated
 from uav_detector.core.shipped import shipped_file
+from uav_detector.engines.embedder_file import Embedded
+from uav_detector.engines.settings import ModelSettings
 from uav_detector.io.media.pictures import read_picture
 from uav_detector.messages import topics
 from uav_detector.messages.common import header, stamp_of
+from uav_detector.messages.crops import embeddings_record
 from uav_detector.messages.detection_array import DETECTION_ARRAY, from_detection_array
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, to_image
-from uav_detector.messages.notes import NOTE
-from uav_detector.messages.table import TABLE, to_table
+from uav_detector.messages.notes import NOTE, to_note
+from uav_detector.messages.table import TABLE
+from uav_detector.recognition.embedders import TrackEmbeddings
+from uav_detector.recognition.loading import embedder_info
 from uav_detector.ros.harness import running_nodes
 from uav_detector.ros.health import ERROR, WARN
 from uav_detector.ros.launch.planning import FAILED
@@ -38,6 +41,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def nodes(folder):
     parameters = {"min_scor": 0.5, "long_side": 320, "use_sim_time": True, "bag_dir": str(folder)}
+    parameters["require_key"] = False  # so that ROS's own services set parameters
     with running_nodes(folder / "nodes.log", parameters) as running:
         running.connect(IMAGE)
         yield running
@@ -136,12 +140,14 @@ def test_a_camera_that_outruns_the_engine_loses_old_frames_and_never_the_newest(
     nodes.received.clear()
 
 
-def test_a_zero_embedding_is_a_fault_and_no_unknown_object(nodes, engine):
-    found = detections([[50, 50, 40, 40]], embeddings=np.zeros((1, 64)))
-    found = replace(found, frame=found.frame._replace(fingerprint=engine.info.fingerprint))
-    objects, table = nodes.talk(TABLE, topics.OBJECTS), to_table(TYPES, header(TYPES, 0, ""), found)
-    Diagnostics(nodes).expect("classifier_node", "zero or NaN", lambda: objects.publish(table))
-    assert not nodes.received
+def test_a_zero_embedding_is_a_fault_and_no_unknown_object(nodes):
+    zero = Embedded(np.zeros((1, 128)), np.zeros((1, 2)))
+    answer = TrackEmbeddings(embedder_info(ModelSettings()).fingerprint, np.ones(1, int), zero)
+    topic, note = (
+        nodes.talk(NOTE, topics.CROP_EMBEDDINGS),
+        to_note(TYPES, embeddings_record(answer)),
+    )
+    Diagnostics(nodes).expect("classifier_node", "zero or NaN", lambda: topic.publish(note))
 
 
 def test_the_camera_is_copied_for_the_recording_while_there_is_room(small, tmp_path):

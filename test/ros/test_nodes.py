@@ -169,7 +169,18 @@ def test_odometry_serves_as_the_pose(flight, tmp_path):
 
 def test_both_nodes_take_the_weights_that_a_gallery_without_pictures_needs(dataset, view, tmp_path):
     gallery, log = tmp_path / "old.gallery", tmp_path / "nodes.log"
-    succeeds("gallery", "build", dataset, "-o", gallery, "--no-patches", "--model", "adcsp-nano-v3")
+    succeeds(
+        "gallery",
+        "build",
+        dataset,
+        "-o",
+        gallery,
+        "--no-patches",
+        "--model",
+        "adcsp-nano-v3",
+        "--embedder",
+        "network",
+    )
     with running_nodes(log, {"gallery": str(gallery)}) as nodes:
         nodes.connect(COMPRESSED_IMAGE)
         image = to_compressed_image(TYPES, header(TYPES, 1, ""), view.image)

@@ -1,5 +1,6 @@
 """From an unknown object to the operator's answer, through every node over real DDS."""
 
+import json
 import shutil
 import signal
 import time
@@ -7,11 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.flying import Diagnostics, Pilot, call, frames_of, notes
+from rclpy.serialization import serialize_message
+from support.flying import Diagnostics, Pilot, answer, call, frames_of, kill, notes
+from support.running import succeeds
 from visualization_msgs.srv import GetInteractiveMarkers
 
+from uav_detector.core import boxes
 from uav_detector.core.storage import sha256
+from uav_detector.io.bags.writer import BagWriter
 from uav_detector.messages import topics
+from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image
 from uav_detector.messages.navigation import INPUTS
@@ -36,20 +42,9 @@ def label(detection):
     return detection.results[0].hypothesis.class_id
 
 
-def answer(nodes, text):
-    replies, publisher = (
-        nodes.listen(NOTE, topics.REPLIES, kept(10)),
-        nodes.talk(NOTE, topics.ANSWER),
-    )
-    publisher.publish(TYPES[NOTE](data=text))
-    nodes.wait_for("the reply", lambda: replies)
-    return replies[-1].data
-
-
-def kill(nodes, name):
-    process = nodes.processes.pop(name)
-    process.kill()
-    process.wait()
+@pytest.fixture(autouse=True)
+def _with_the_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
 
 
 def test_an_alert_is_seen_named_by_a_click_and_known_after_a_restart(frames, fleet, tmp_path):
@@ -155,7 +150,7 @@ def test_each_node_can_be_killed_and_started_again(frames, fleet, tmp_path):
         ids = [{int(d.id) for found in part for d in found if d.id} for part in (before, after)]
         assert min(ids[1]) > max(ids[0])
 
-        # The journal has brought the earlier alerts back, under their own ids and with their age.
+        # The store has brought the earlier alerts back, under their own ids and with their age.
         board = nodes.listen(NOTE, topics.BOARD, kept(1))
         alerts = nodes.listen(DETECTION_ARRAY, topics.ALERTS, kept(100))
         nodes.wait_for("the board", lambda: board and len(alerts) >= raised)
@@ -163,6 +158,75 @@ def test_each_node_can_be_killed_and_started_again(frames, fleet, tmp_path):
         assert len(old) == raised > 0
         assert {entry["track"] for entry in old} <= {int(a.detections[0].id) for a in alerts}
         assert np.min([entry["age"] for entry in old]) > 1
+
+
+def test_a_name_outlasts_a_respawn_but_no_later_flight_starts_with_it(frames, tmp_path):
+    parameters = {"naming": True, "alert_on": "vehicle", "long_side": 832}
+    with running_nodes(tmp_path / "nodes.log", parameters) as nodes:
+        pictures = nodes.listen(COMPRESSED_IMAGE, topics.ALERT_IMAGE, kept(100))
+        setup = nodes.listen(NOTE, topics.CONFIGURATION, kept(10))
+        nodes.connect(COMPRESSED_IMAGE)
+        Pilot(nodes).fly(frames[:5])
+        nodes.wait_for("a close-up", lambda: pictures)
+        reply = answer(nodes, f"name {pictures[0].header.frame_id} ours")
+        [saved] = tmp_path.rglob("named-*.gallery")
+        assert reply.endswith(f"saved; gallery:={saved} uses it again")
+        kill(nodes, "classifier_node")
+        nodes.start("classifier_node")
+        nodes.wait_for("the name", lambda: "vehicle/ours" in notes(setup)[-1].get("labels", ()))
+    saved.rename(saved.with_name("named-0123abcd.gallery"))  # as another launch would have left it
+    shutil.copy(saved.with_name("named-0123abcd.gallery"), saved.with_name("named.gallery"))
+    with running_nodes(tmp_path / "again.log", parameters, ["classifier_node"]) as nodes:
+        setup = nodes.listen(NOTE, topics.CONFIGURATION, kept(10))
+        nodes.wait_for("its setup", lambda: setup)
+        assert "vehicle/ours" not in notes(setup)[0]["labels"]
+
+
+def test_a_false_alert_is_recorded_and_offered_as_a_hard_negative(frames, fleet, tmp_path):
+    parameters = {"gallery": str(fleet), "long_side": 832}
+    with running_nodes(tmp_path / "nodes.log", parameters) as nodes, BagWriter(
+        tmp_path / "bag"
+    ) as bag:
+        kinds = {topics.ALERTS: DETECTION_ARRAY, topics.STATES: NOTE}
+        heard = {name: nodes.listen(kind, name, kept(100)) for name, kind in kinds.items()}
+        nodes.connect(COMPRESSED_IMAGE)
+        Pilot(nodes).fly(frames[:8])
+        nodes.wait_for("an alert", lambda: heard[topics.ALERTS])
+        [alert] = heard[topics.ALERTS][0].detections
+        answer(nodes, f"false {alert.id}")
+        nodes.wait_for(
+            "its state", lambda: "false" in [n["state"] for n in notes(heard[topics.STATES])]
+        )
+        heard["image"], kinds["image"] = [f["compressed"] for f in frames[:8]], COMPRESSED_IMAGE
+        for name, messages in heard.items():
+            for index, message in enumerate(messages):
+                time_ns = stamp_of(frames[index % 8]["compressed"])
+                bag.write_serialised(
+                    f"/uav_detector/{name}", kinds[name], time_ns, serialize_message(message)
+                )
+    succeeds("extract", tmp_path / "bag", "-o", tmp_path / "out", "--frames", 1, "--long-side", 832)
+    coco = json.loads((tmp_path / "out/annotations/instances_train.json").read_text())
+    [[box]] = [image["hard_negatives"] for image in coco["images"]]
+    assert box[2:] == pytest.approx([alert.bbox.size_x, alert.bbox.size_y], abs=0.01)
+    labelled = np.array([row["bbox"] for row in coco["annotations"]])
+    assert boxes.iou(labelled, np.array(box)).max() < 0.4
+
+
+def test_a_latched_calibration_is_received(frames, tmp_path):
+    with running_nodes(tmp_path / "nodes.log", {"long_side": 320}, ()) as nodes:
+        driver = nodes.node.create_publisher(TYPES[INPUTS["camera_info"]], "camera_info", kept(1))
+        driver.publish(frames[0]["camera_info"])
+        for name in ONBOARD_NODES[:3]:
+            nodes.start(name)
+        nodes.connect(COMPRESSED_IMAGE)
+        poses = nodes.talk(INPUTS["pose"], "pose")
+
+        def located():
+            poses.publish(frames[0]["pose"])
+            found = nodes.process(frames[0]["compressed"])[0].detections
+            return any(d.results[0].pose.covariance.any() for d in found)
+
+        nodes.wait_for("a position", located)
 
 
 def test_a_name_that_cannot_be_saved_says_so(frames, fleet, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
@@ -10,6 +11,9 @@ from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.types import BagTypes
 from uav_detector.messages import topics
 from uav_detector.messages.navigation import INPUTS
+from uav_detector.messages.notes import NOTE
+from uav_detector.ros.launch.planning import ONBOARD_NODES
+from uav_detector.ros.operator.sender import Sender
 from uav_detector.ros.types import TYPES
 
 
@@ -78,6 +82,29 @@ def call(nodes, kind, service, **request):
 
     nodes.wait_for(f"a reply from {service}", answered)
     return next(future.result() for future in filter(None, pending) if future.done())
+
+
+def answer(nodes, text, sign=True):
+    """Return the reply to a command. It is signed with the key in this process's data folder."""
+    if not hasattr(nodes, "sender"):
+        nodes.sender, nodes.replies = Sender(nodes.node), nodes.listen(NOTE, topics.REPLIES)
+    send, running = nodes.sender, len(set(nodes.processes) & set(ONBOARD_NODES))
+    nodes.wait_for(
+        "the nodes",
+        lambda: min(len(send.challenges), send.publisher.get_subscription_count()) >= running,
+    )
+    settled = time.monotonic() + 0.3
+    nodes.wait_for("earlier replies", lambda: time.monotonic() > settled)
+    nodes.replies.clear()
+    send(text) if sign else send.publisher.publish(TYPES[NOTE](data=text))
+    nodes.wait_for("the reply", lambda: nodes.replies)
+    return nodes.replies[0].data
+
+
+def kill(nodes, name):
+    process = nodes.processes.pop(name)
+    process.kill()
+    process.wait()
 
 
 def notes(messages):
