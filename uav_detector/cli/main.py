@@ -19,6 +19,7 @@ from uav_detector.cli import (
     export,
     extract,
     gallery,
+    operator,
     simulate,
     train,
     train_embedder,
@@ -28,7 +29,7 @@ from uav_detector.core.errors import UserError
 _REMEDIES = {
     "torch": "install this package with its [train] extra",
     **dict.fromkeys(
-        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "matplotlib", "jinja2"),
+        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "av", "matplotlib", "jinja2"),
         "install this package with its [desk] extra, on Python 3.10 or later",
     ),
     "rclpy": "source a ROS 2 install, or use the environment from `make setup`",
@@ -45,6 +46,7 @@ for _command in (
     detect.detect, evaluate.evaluate, gallery.gallery,
     train.train, train_embedder.train_embedder, export.export, simulate.simulate, demo.demo,
     engine.engine, benchmark.benchmark, doctor.doctor, extract.extract,
+    operator.key, operator.send,
 ):  # fmt: skip
     commands.add_command(_command)
 

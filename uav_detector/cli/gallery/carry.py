@@ -8,7 +8,7 @@ import click
 
 from uav_detector.cli.gallery.editing import edit, output_option
 from uav_detector.cli.gallery.source import ExampleSource
-from uav_detector.cli.options import EXISTING, settings_options
+from uav_detector.cli.options import EXISTING, overwrite_option, settings_options
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.recognition.settings import ClassifierSettings
 
@@ -16,6 +16,7 @@ from uav_detector.recognition.settings import ClassifierSettings
 @click.command()
 @settings_options("existing", ClassifierSettings)
 @output_option
+@overwrite_option
 @click.option(
     "--rebuild-from",
     type=EXISTING,
@@ -25,6 +26,7 @@ from uav_detector.recognition.settings import ClassifierSettings
 def carry(
     existing: ClassifierSettings,
     output: Path | None,
+    overwrite: bool,
     rebuild_from: Path | None,
     model: ModelSettings,
 ) -> None:
@@ -37,4 +39,4 @@ def carry(
         rebuilt = ExampleSource(rebuild_from).enrol(model) if rebuild_from else None
         return gallery.recalibrated(re_embed(gallery, path, model, info, rebuilt), info)
 
-    edit(existing, model, output, re_embedded)
+    edit(existing, model, output, overwrite, re_embedded)

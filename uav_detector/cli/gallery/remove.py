@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from uav_detector.cli.gallery.editing import edit, output_option
-from uav_detector.cli.options import settings_options
+from uav_detector.cli.options import overwrite_option, settings_options
 from uav_detector.core.errors import UserError
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.recognition.settings import ClassifierSettings
@@ -18,11 +18,13 @@ from uav_detector.recognition.settings import ClassifierSettings
 @click.argument("subclasses", nargs=-1, required=True)
 @settings_options("existing", ClassifierSettings)
 @output_option
+@overwrite_option
 @settings_options("model", ModelSettings)
 def remove(
     subclasses: tuple[str, ...],
     existing: ClassifierSettings,
     output: Path | None,
+    overwrite: bool,
     model: ModelSettings,
 ) -> None:
     """Forget sub-classes, and set the thresholds again."""
@@ -42,4 +44,4 @@ def remove(
         info, rest = embedder_info(model), replace(gallery, examples=gallery.examples.take(kept))
         return gallery.recalibrated(re_embed(rest, path, model, info), info)
 
-    edit(existing, model, output, reduced)
+    edit(existing, model, output, overwrite, reduced)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from uav_detector.cli.options import FILE, json_option, report, settings_options
+from uav_detector.cli.options import FILE, json_option, overwrite_option, report, settings_options
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import gallery_path
 from uav_detector.recognition.settings import ClassifierSettings
@@ -16,8 +16,9 @@ from uav_detector.recognition.settings import ClassifierSettings
 @click.command()
 @settings_options("existing", ClassifierSettings)
 @click.option("-o", "--output", type=FILE, help="Draw a contact sheet, as .png or .jpg.")
+@overwrite_option
 @json_option
-def show(existing: ClassifierSettings, output: Path | None, as_json: bool) -> None:
+def show(existing: ClassifierSettings, output: Path | None, overwrite: bool, as_json: bool) -> None:
     """List a gallery's sub-classes, and name those that are too alike or have too few examples."""
     from uav_detector.io.media.pictures import SUFFIXES, write_picture
     from uav_detector.recognition import review
@@ -26,6 +27,8 @@ def show(existing: ClassifierSettings, output: Path | None, as_json: bool) -> No
 
     if output and output.suffix.lower() not in SUFFIXES:
         raise UserError(f"{output} is no name for a picture; end it in .png or .jpg")
+    if output and output.exists() and not overwrite:
+        raise UserError(f"{output} exists already; choose another name, or give --overwrite")
     gallery = Gallery.load(gallery_path(existing.gallery))
     examples, calibration = gallery.examples, gallery.calibration
     if output:
