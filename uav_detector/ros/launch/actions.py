@@ -6,6 +6,7 @@ import asyncio
 import os
 import signal
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from launch import Action, LaunchDescription
@@ -102,7 +103,8 @@ def recorder(command: Callable[[], list[str]]) -> list[Action]:
                 successor = LaunchDescription(recorder(command))
                 await context.emit_event(IncludeLaunchDescription(successor))
                 return
-            await asyncio.sleep(network.POLL_INTERVAL)
+            with suppress(asyncio.CancelledError):  # the launch ends, and would take it for a fault
+                await asyncio.sleep(network.POLL_INTERVAL)
 
     at_risk = first and "cyclone" in get_rmw_implementation_identifier()
     return [recording, OpaqueCoroutine(coroutine=follow)] if at_risk else [recording]
