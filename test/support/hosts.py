@@ -12,7 +12,7 @@ import pytest
 from support.running import ROOT
 from uav_detector.ros.launch.planning import local_environment
 
-PATIENCE = 120
+PATIENCE = 180
 _HOLD = "ip link set lo up && mount -t tmpfs none /dev/shm && echo up && exec cat"
 
 

@@ -35,19 +35,18 @@ def run(make_node: Callable[[], StageNode]) -> None:
     for number in _SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     remove_orphans()
-    given, known = dict(os.environ), set(network.interfaces(os.environ))
-    os.environ.update(node_environment(given))
-    confined = is_confined(os.environ)
-    node, new = None, set()
+    given, node, new = dict(os.environ), None, set()
 
     def look() -> None:
         new.update(set(network.interfaces(given)) - known)
 
     try:
+        known = set(network.interfaces(given))
+        os.environ.update(node_environment(given))
         with parsing_arguments():
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node()
-        if confined:
+        if is_confined(given):
             network.bind_to_loopback()
         else:
             node.every(network.POLL_INTERVAL, look)
@@ -75,7 +74,7 @@ def run(make_node: Callable[[], StageNode]) -> None:
     if not signals:
         _handle_signals(signal.SIG_DFL)
         command = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
-        os.execve(sys.executable, [sys.executable, *command], given)
+        os.execve(sys.executable, [sys.executable, *map(os.fsdecode, command)], given)
 
 
 @contextmanager

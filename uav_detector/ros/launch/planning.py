@@ -26,7 +26,7 @@ _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILE
 _CYCLONE = "CYCLONEDDS_URI"
 _OUR_INTERFACES = "<CycloneDDS><!--uav_detector--><Domain><General>"
 _BUFFER_ALONE = '<Internal><SocketReceiveBufferSize max="64MiB"/></Internal>'
-_SEGMENTS = [f"<segment_size>{mib * 2**20}<" for mib in (64, 16)]  # in a profile, and for a node
+_SEGMENT, _NODE_SEGMENT = (f"<segment_size>{mib * 2**20}<" for mib in (64, 16))
 _MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
 _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
 _SPLIT_SECONDS = 30  # what a power cut can cost, at most
@@ -207,7 +207,7 @@ def node_environment(current: Mapping[str, str]) -> dict[str, str]:
             copy = user_folder("cache") / f"node_{profile.name}"
             with suppress(OSError):  # a full disk must not stop a node
                 with replacing(copy) as scratch:
-                    scratch.write_text(profile.read_text().replace(*_SEGMENTS))
+                    scratch.write_text(profile.read_text().replace(_SEGMENT, _NODE_SEGMENT))
                 added[name] = str(copy)
     return added
 
