@@ -41,8 +41,7 @@ def main(train: str, val: str, where: str) -> None:
     print(command("train", labels, train, "--recipe", "fine-tune", "-o", folder / "run"))
     command("export", folder / "run", "-o", model)
     command("engine", "calibrate", folder / "frames/images/train", "--model", model)
-    command("gallery", "carry", "--model", model, "--rebuild-from", train, "-o", gallery)
-    command("gallery", "add", labels, "--model", model, "--gallery", gallery)
+    command("gallery", "add", labels, "--model", model, "-o", gallery)
     for source in (other, val):
         scores = command("evaluate", source, "--model", model, "--gallery", gallery, "--json")
         print(source, json.loads(scores)["class"])

@@ -10,9 +10,10 @@ import torch
 from support.running import MODELS, tensorrt_check
 
 from uav_detector.core import boxes
-from uav_detector.core.shipped import model_path
+from uav_detector.core.shipped import embedder_path, model_path
 from uav_detector.detection.decoding import decode_boxes
 from uav_detector.engines.choice import open_engine
+from uav_detector.engines.embedder_file import read_embedder
 from uav_detector.engines.graph import constants, with_half_trunk
 from uav_detector.engines.model_file import read_model
 from uav_detector.engines.settings import ModelSettings
@@ -23,11 +24,12 @@ from uav_detector.networks.mmpw import GlobalContext
 from uav_detector.networks.network import Network
 from uav_detector.networks.restore import restore
 
-SHIPPED = MODELS
 BUILD = """
 import sys
 from pathlib import Path
 import tensorrt_rtx_bindings as trt
+from uav_detector.engines.embedder_file import read_embedder
+from uav_detector.engines.graph import with_input_shape
 from uav_detector.engines.model_file import read_model
 from uav_detector.engines.tensorrt_builder import Log
 from uav_detector.engines.tensorrt_builder import build_plan
@@ -37,8 +39,11 @@ log = Log(trt)
 builder, config = new_builder(trt, log)
 config.num_compute_capabilities = 1
 config.set_compute_capability(trt.ComputeCapability.SM86, 0)
-content = read_model(Path(sys.argv[1])).content
-print(len(build_plan(trt, log, builder, config, content, (1216, 704))))
+path = Path(sys.argv[1])
+read, shape = read_model, (1, 704, 1216, 3)
+if "embedders" in path.parts:
+    read, shape = read_embedder, (16, 64, 64, 3)
+print(len(build_plan(trt, log, builder, config, with_input_shape(read(path).content, shape))))
 """
 
 
@@ -186,16 +191,25 @@ def build_with_rtx(path):
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("model", SHIPPED)
+@pytest.mark.parametrize("model", MODELS)
 def test_a_shipped_graph_keeps_to_what_tensorrt_8_5_parses(model, supported):
     graph = graph_of(model_path(model))
     check_limits(graph)
     assert {node.op_type for node in graph.graph.node} <= supported
 
 
-@pytest.mark.parametrize("model", SHIPPED)
+@pytest.mark.parametrize("model", MODELS)
 def test_a_shipped_graph_builds_under_tensorrt_rtx(model):
     result = build_with_rtx(model_path(model))
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_crop_embedder_keeps_to_tensorrt_8_5_and_builds_under_rtx(supported):
+    model = onnx.load_model_from_string(read_embedder(embedder_path("")).content)
+    assert [opset.version for opset in model.opset_import] == [17]
+    assert {node.op_type for node in model.graph.node if "image" in node.input} == {"Cast"}
+    assert {node.op_type for node in model.graph.node} <= supported
+    result = build_with_rtx(embedder_path(""))
     assert result.returncode == 0, result.stderr
 
 

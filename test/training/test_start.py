@@ -1,12 +1,10 @@
 """Runs that start from ImageNet weights, or from a larger model cut down."""
 
-import os
 from dataclasses import replace
 
-import pytest
 import torch
 from safetensors.torch import load_file
-from support.running import ROOT, fails, succeeds
+from support.running import fails, succeeds
 from torch.nn import functional
 
 from uav_detector.networks.network import Network
@@ -20,14 +18,6 @@ from uav_detector.training.trainer import Trainer
 
 SHORT = ["--steps", 2, "--pairs", 2, "--crop", 96, "--simulated-share", 0]
 CPU = Machine(torch.device("cpu"), torch.float32, 0, 10**8)
-
-
-@pytest.fixture(scope="module")
-def atto():
-    folder = ROOT / ".venv/convnext_atto"
-    if not folder.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("`make test` downloads the weights")
-    return folder
 
 
 def test_the_backbone_computes_what_its_imagenet_weights_do(atto, engine):
