@@ -22,7 +22,7 @@ from uav_detector.recognition.embedders import TrackEmbeddings
 from uav_detector.settings import PipelineSettings
 from uav_detector.tracking import crops
 from uav_detector.tracking.clustering import cluster
-from uav_detector.tracking.smoothing import settled, smooth
+from uav_detector.tracking.smoothing import settled, smooth, vote_classes
 from uav_detector.tracking.table import CAPACITY, TrackTable, of_objects
 from uav_detector.tracking.tracker import Tracker, start_tracks
 
@@ -77,8 +77,7 @@ class Analyser:
         # smooth
         smooth(tracks, slots[views.rows], classified, views.embeddings, now)
         heads = classifier.head_classes[objects.classes]
-        unviewed = tracked & (tracks.views[slots] == 0)
-        tracks.class_names[slots[unviewed]] = heads[unviewed]
+        vote_classes(tracks, slots[tracked], heads[tracked], self.clock.interval)
         # decide
         sighted(tracks, slots[tracked], objects.scores[tracked], self.clock.interval)
         decide(tracks, slots[tracked], self.alert_settings, self._false_unknown_rate)
@@ -102,6 +101,7 @@ class Analyser:
         slots, views = start_tracks(tracks, objects, now), Sightings.of(objects, logits)
         classified = self.classifier.classify(objects, views)
         smooth(tracks, slots, classified, views.embeddings, now)
+        vote_classes(tracks, slots, classified.head_classes, SECOND)
         sighted(tracks, slots, objects.scores, SECOND)
         decide(tracks, slots, self.alert_settings, self._false_unknown_rate, still=True)
         objects = self.classifier.label(objects, classified, classified.margins > 0)

@@ -61,6 +61,13 @@ def test_a_search_alerts_on_any_person_at_any_size_and_on_nothing_else(size):
     assert [(alert.track, alert.class_name) for alert in flight.alerts] == [(1, "person")]
 
 
+def test_a_search_takes_the_detectors_word_for_a_person_whatever_the_gallery_says():
+    flight = Flight(alert_on="person", alert_classes="person")
+    flight.see([CAR], 3)
+    flight.see([CAR], 1, head=0)
+    assert len(flight.alerts) == 1
+
+
 def test_weak_detections_confirm_a_faint_person_and_are_not_published():
     flight = Flight(alert_on="person")
     faint = {"head": 0, "real": 1.0, "size": 10}
@@ -91,7 +98,7 @@ def test_a_search_goes_on_while_no_crop_is_embedded():
 @pytest.mark.parametrize(("whole", "count"), [(5, 1), (-5, 0)])
 def test_an_object_along_the_frames_edge_counts_as_whole_if_it_is(whole, count):
     flight = Flight()
-    flight.see([STRANGE], top=1, whole=whole)
+    flight.see([STRANGE], 0.6, top=1, whole=whole)
     assert len(flight.alerts) == count
 
 
@@ -350,9 +357,10 @@ def test_no_unanswered_alert_is_forgotten_and_answered_ones_make_room():
 def test_naming_an_alert_whose_pictures_are_gone_gives_a_remedy_that_works():
     flight = Flight(by_crops=False)
     flight.see([STRANGE] * 120, 4)
+    first, *_, last = flight.views.by_track
     with pytest.raises(UserError, match="is held; enrol it from the recording"):
-        flight.answer("name 1 ours")
-    assert flight.answer("name 120 ours").taught
+        flight.answer(f"name {first} ours")
+    assert flight.answer(f"name {last} ours").taught
 
 
 def test_a_name_from_an_earlier_flight_can_be_taken_back(tmp_path):

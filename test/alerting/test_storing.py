@@ -103,7 +103,7 @@ def small_disk(tmp_path):
 
 
 def fill(folder):
-    with suppress(OSError), (folder / "filler").open("wb", 0) as file:
+    with suppress(OSError), (folder / "filler").open("ab", 0) as file:
         while file.write(bytes(2**20)):
             pass
 
@@ -118,6 +118,18 @@ def test_a_full_disk_loses_nothing_while_the_reserve_lasts_and_then_says_so(smal
     (small_disk / "filler").unlink()
     stored.maintain()
     assert len(Archive(small_disk, "a").alerts) == 2499
+
+
+def test_a_damaged_store_on_a_full_disk_is_recovered_at_each_start_until_there_is_room(small_disk):
+    fly(small_disk, [1, 2])
+    with (small_disk / "alerts.db").open("r+b") as file:
+        file.write(bytes(100))
+    for _ in range(2):
+        fill(small_disk)
+        assert Archive(small_disk, "a").alerts == [alert(1), alert(2)]
+    (small_disk / "filler").unlink()
+    assert Archive(small_disk, "a").alerts == [alert(1), alert(2)]
+    assert (Archive(small_disk, "a").loss, len([*small_disk.glob("damaged-*")])) == ("", 1)
 
 
 def test_without_any_disk_two_starts_use_different_numbers(tmp_path, monkeypatch):

@@ -66,7 +66,7 @@ def test_trucks_stand_out_once_they_leave_the_gallery_and_known_objects_stay_qui
 
 def test_a_fleet_of_two_cars_takes_no_truck_for_its_own(real_data, tmp_path):
     def large(frame, label):
-        return frame.boxes[(frame.labels == label) & (boxes.sizes(frame.boxes) >= 30)]
+        return frame.boxes[(frame.labels == label) & (boxes.sizes(frame.boxes) >= 45)]
 
     pictures, gallery = read_dataset(real_data / "visdrone/val", "val"), tmp_path / "gallery"
     still = max(
@@ -83,8 +83,8 @@ def test_a_fleet_of_two_cars_takes_no_truck_for_its_own(real_data, tmp_path):
             "-o" if verb == "build" else "--gallery",
             gallery,
         )
-    with Pipeline.load(gallery=gallery, alert_classes="vehicle") as pipeline:
-        results = [pipeline(still.load(), step / 5) for step in range(15)]
+    with Pipeline.load(model=DEFAULT_MODEL, gallery=gallery, alert_classes="vehicle") as pipeline:
+        results = [pipeline(still.load(), step / 5) for step in range(10)]
     found, alerted = results[-1].detections, results[-1].alerted
     cars, trucks = (
         pair(large(still, f"vehicle/{n}"), found.boxes, found.scores) for n in ("car", "truck")

@@ -68,7 +68,7 @@ class Drone:
             )
             for name, kind in KINDS.items()
         }
-        self._frames, self._stamps = cycle(frames_of(bag)), count(10**18, 200_000_000)
+        self._frames, self._stamps = cycle(frames_of(Path(bag))), count(10**18, 200_000_000)
         for name in STAGES:
             self.nodes.start(name)
 

@@ -165,7 +165,12 @@ class Runtime:
 
 class ICudaEngine:
     def __init__(self, runtime, plan):
-        self.runtime, self.session = runtime, onnxruntime.InferenceSession(plan)
+        # That fusion drops the casts round a norm that is to run in FP32.
+        unfused = ["LayerNormFusionL1", "LayerNormFusionL2", "LayerNormFusion"]
+        self.runtime, self.session = (
+            runtime,
+            onnxruntime.InferenceSession(plan, disabled_optimizers=unfused),
+        )
         self.inputs = {
             i.name: np.ones(i.shape, np.uint8 if "uint8" in i.type else np.float32)
             for i in self.session.get_inputs()

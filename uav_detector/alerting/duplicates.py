@@ -17,7 +17,7 @@ _SAME_PLACE = 2.5  # metres
 # How far a moving object may be from its course: a share of the way, up to so many metres.
 _WAYWARDNESS, _WIDEST_DOUBT = 0.2, 15.0
 _LONGEST_GUESS = 30 * SECOND
-_PART_OF = 0.5  # of the smaller box's area
+_PART_OF = 0.6  # of the smaller box's area
 
 
 def earlier_alert(tracks: TrackTable, slot: int, store: AlertStore, similar: float) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from uav_detector.alerting.alert import Alert
 from uav_detector.alerting.duplicates import UNDECIDED, earlier_alert
-from uav_detector.alerting.rules import RULES
+from uav_detector.alerting.rules import RULES, of_classes
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.store import AlertStore
 from uav_detector.core import boxes
@@ -45,11 +45,11 @@ def raise_alerts(
     """Add to the store, and return, an alert for each new object that a rule wants."""
     rows = np.flatnonzero(of_objects(tracks.confirmed & (tracks.alerts == 0), slots))
     wanted = np.any([rule(tracks, slots[rows], settings) for rule in RULES], axis=0)
-    classes, raised = listed(settings.alert_classes), []
+    if listed(settings.alert_classes):
+        wanted &= of_classes(tracks, slots[rows], settings.alert_classes)
+    raised = []
     for row in rows[wanted].tolist():
         slot = slots[row]
-        if classes and tracks.class_names[slot] not in classes:
-            continue
         earlier = earlier_alert(tracks, slot, store, origin.similar)
         if earlier != UNDECIDED:
             tracks.alerts[slot] = earlier or tracks.ids[slot]

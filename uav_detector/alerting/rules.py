@@ -10,6 +10,12 @@ from uav_detector.core.settings import listed
 from uav_detector.tracking.table import TrackTable
 
 
+def of_classes(tracks: TrackTable, slots: np.ndarray, names: str) -> np.ndarray:
+    """Tell which tracks are of the listed classes, by the detector's word or the gallery's."""
+    wanted, called = set(listed(names)), zip(tracks.head_names[slots], tracks.class_names[slots])
+    return np.array([not wanted.isdisjoint(both) for both in called], bool)
+
+
 def unknown_object(tracks: TrackTable, slots: np.ndarray, settings: AlertSettings) -> np.ndarray:  # noqa: ARG001
     """Want what is none of the gallery's sub-classes."""
     return tracks.unknown[slots]
@@ -17,8 +23,7 @@ def unknown_object(tracks: TrackTable, slots: np.ndarray, settings: AlertSetting
 
 def any_of_class(tracks: TrackTable, slots: np.ndarray, settings: AlertSettings) -> np.ndarray:
     """Want every object of the classes that `alert_on` lists, at any size."""
-    wanted = listed(settings.alert_on)
-    return np.array([name in wanted for name in tracks.class_names[slots]], bool)
+    return of_classes(tracks, slots, settings.alert_on)
 
 
 def named_subclass(tracks: TrackTable, slots: np.ndarray, settings: AlertSettings) -> np.ndarray:

@@ -103,7 +103,7 @@ class Board(NamedTuple):
                 alert.last_position and [round(value, 1) for value in alert.last_position],
                 alert.latitude_longitude
                 and [round(value, 6) for value in alert.latitude_longitude],
-                round(now - (alert.placed or alert.raised), 1) if alert.last_position else None,
+                round(now - (alert.placed or alert.raised), 1) if alert.covariance else None,
             )
             for alert in ordered[:SHOWN]
         ]

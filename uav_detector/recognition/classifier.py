@@ -47,6 +47,7 @@ class Classification(NamedTuple):
     margins: np.ndarray
     nearest: np.ndarray  # the closest `class/sub-class`
     classes: np.ndarray  # its class, should it be unclassified or unknown
+    head_classes: np.ndarray
     usual_sizes: np.ndarray  # the relative size of that sub-class
 
 
@@ -113,7 +114,14 @@ class Classifier:
             object_logits = logits[:, 0] * self._verified[heads]
         margins = margins - _EDGE_ALLOWANCE * (1 - whole) * (margins > 0)
         return Classification(
-            legible, whole, object_logits, margins, nearest, classes, np.nan_to_num(usual)
+            legible,
+            whole,
+            object_logits,
+            margins,
+            nearest,
+            classes,
+            self.head_classes[heads],
+            np.nan_to_num(usual),
         )
 
     def check(self, fingerprint: str, embeddings: np.ndarray) -> None:

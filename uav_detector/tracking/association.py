@@ -19,7 +19,7 @@ _SIZE_RATIO = 2.0
 _ALIKE_FRESH, _ALIKE_LOST = 0.1, 0.55  # cosines
 _WORTHLESS = 2.8  # the cost at which a pair is no better than a new track
 _NEWCOMER = 0.3  # the cost of a track's first sighting, so that an older one keeps its object
-_PART, _SURE, _SAME_APPEARANCE = 0.4, 0.6, 0.6  # a share of a box's area, a score, a cosine
+_PART, _SURE, _SAME_APPEARANCE = 0.6, 0.6, 0.6  # a share of a box's area, a score, a cosine
 
 
 class Expectation(NamedTuple):

@@ -37,19 +37,33 @@ def smooth(
     mean = tracks.embeddings[slots]
     tracks.embeddings[slots] = unit(mean + share[:, None] * (embeddings - mean))
     _vote(tracks.nearest, tracks.nearest_leads, slots, views.nearest, weights)
-    _vote(tracks.class_names, tracks.class_leads, slots, views.classes, weights)
+    others = np.where(views.classes == views.head_classes, "", views.classes)
+    _vote(tracks.overruled, tracks.overruled_leads, slots, others, weights)
+
+
+def vote_classes(tracks: TrackTable, slots: np.ndarray, heads: np.ndarray, interval: int) -> None:
+    """Add the head's choices in a frame, which come far more often than views."""
+    _vote(
+        tracks.head_names, tracks.head_leads, slots, heads, np.minimum(interval / VIEW_SPACING, 1)
+    )
+    overruled = tracks.overruled[slots]
+    tracks.class_names[slots] = np.where(
+        overruled.astype(bool), overruled, tracks.head_names[slots]
+    )
 
 
 def settled(tracks: TrackTable, slots: np.ndarray, head_classes: np.ndarray) -> Classification:
-    """Return what each object's track has settled on. One without a view has the head's class."""
+    """Return what each object's track has settled on. Until it has a view, that is its class."""
     viewed = of_objects(tracks.views, slots) > 0
+    classes = np.where(slots >= 0, tracks.class_names[slots], head_classes).astype(str)
     return Classification(
         legible=of_objects(tracks.legible, slots),
         whole=np.ones(len(slots)),
         object_logits=of_objects(tracks.object_logits, slots),
         margins=of_objects(tracks.margins, slots),
-        nearest=np.where(viewed, tracks.nearest[slots], head_classes).astype(str),
-        classes=np.where(viewed, tracks.class_names[slots], head_classes).astype(str),
+        nearest=np.where(viewed, tracks.nearest[slots], classes).astype(str),
+        classes=classes,
+        head_classes=head_classes,
         usual_sizes=of_objects(tracks.usual_sizes, slots),
     )
 

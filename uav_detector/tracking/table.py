@@ -44,8 +44,11 @@ class TrackTable:
         self.weights = np.zeros(size)  # how many such, and whole, are in the next two means
         self.margins = np.zeros(size)  # see `Classification`
         self.embeddings = np.zeros((size, dimensions), np.float32)
-        self.nearest, self.class_names = np.zeros((2, size), object)  # those that lead, and
-        self.nearest_leads, self.class_leads = np.zeros((2, size))  # by how many views
+        # Names that lead, and by how much: the sub-class, the head's class, and any other class
+        # that the gallery gives it.
+        self.nearest, self.head_names, self.overruled = np.zeros((3, size), object)
+        self.nearest_leads, self.head_leads, self.overruled_leads = np.zeros((3, size))
+        self.class_names = np.zeros(size, object)  # the last of those, or else the head's
         self.usual_sizes = np.zeros(size)  # the relative size of the latest view's sub-class
 
         # decide

@@ -44,6 +44,7 @@ class Archive:
         )
         self._database: Database | None = None
         self._changes: dict[int, bytes | None] = {}
+        self._unmended = sorted(folder.glob("*.damaged"))  # until their records are stored anew
         self.fault = self.loss = ""
         # Without a disk, the clock is all that can tell this start's numbers from the last one's.
         self.before, stored = Tally(int(time.time()) % 10**7 * _BLOCK), {}
@@ -66,7 +67,7 @@ class Archive:
         self.maintain()
 
     def _open(self) -> dict[int, bytes]:
-        damaged = False
+        stored = {}
         try:
             self._database = Database(self._path)
             if self._database.version > FORMAT_VERSION:
@@ -75,28 +76,22 @@ class Archive:
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError) and "no such" not in str(error):
                 raise  # the disk's fault, and not the file's
-            damaged, stored = True, self._salvage()
+            if self._database:
+                self._database.close()
+            self._database = None
+            self._unmended.append(
+                self._path.rename(self._folder / f"{uuid.uuid4().hex[:8]}.damaged")
+            )
+            self._path.with_name(f"{self._path.name}-journal").unlink(missing_ok=True)
+        for path in self._unmended:
+            salvaged = {key: body for key, body in salvage(path).items() if key not in stored}
+            stored.update(salvaged)
+            self._changes.update(salvaged)
         found = sum(key % PARTS == ALERT for key in stored)
-        if damaged or found < self.before.alerts:
+        if self._unmended or found < self.before.alerts:
             lost = max(self.before.alerts - found, 0)
             self.loss = f"the alert store was damaged: {found} alert(s) recovered, {lost} lost"
             _log.warning("%s; see %s", self.loss.capitalize(), self._folder)
-        return stored
-
-    def _salvage(self) -> dict[int, bytes]:
-        """Keep the damaged file, and put one with all that is whole in its place."""
-        if self._database:
-            self._database.close()
-        self._database, scratch = None, self._folder / "salvaged.db"
-        stored = salvage(self._path, scratch)
-        database = Database(scratch)
-        database.write(stored)
-        database.close()
-        self._path.rename(self._folder / f"damaged-{uuid.uuid4().hex[:8]}.db")
-        scratch.rename(self._path)
-        for journal in self._folder.glob("*.db-journal"):
-            journal.unlink()
-        self._database = Database(self._path)
         return stored
 
     def _migrate(self, journals: list[Path], stored: dict[int, bytes]) -> dict[int, bytes]:
@@ -152,11 +147,13 @@ class Archive:
         try:
             # The tally never counts more alerts than there are, or a kill would look like a loss.
             self._write_tally(self._tally._replace(alerts=min(self._held, self._written.alerts)))
-            if self._changes and self._database is None:
-                self._database = Database(self._path)
-            if self._changes and self._database:
+            self._database = self._database or Database(self._path)
+            if self._changes:
                 self._database.write(self._changes)
                 self._changes, self.fault = {}, ""
+            while self._unmended:
+                mended = self._unmended.pop()
+                mended.rename(mended.with_name(f"damaged-{mended.stem}.db"))
             self._write_tally(self._tally._replace(alerts=self._held))
         except _FAULTS as error:
             self._fail(error)

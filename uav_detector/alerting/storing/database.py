@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 FORMAT_VERSION = 1
 RESERVE = 8 * 2**20  # bytes that the file keeps free within itself: some 700 alerts
@@ -71,28 +71,24 @@ def _is_whole(row: tuple[object, object, object]) -> bool:
     return isinstance(row[2], bytes) and zlib.crc32(row[2]) == row[1]
 
 
-def salvage(path: Path, scratch: Path) -> dict[int, bytes]:
+def salvage(path: Path) -> dict[int, bytes]:
     """Return the whole records of a damaged file, which stays as it is.
 
     A copy gets a sound first page, and each page of rows is then read as a table of its own.
     """
-    scratch.unlink(missing_ok=True)
-    with closing(sqlite3.connect(scratch)) as empty:
-        empty.executescript(_SCHEMA)
-    first = bytearray(scratch.read_bytes()[:_PAGE])
-    first[28:32] = bytes(4)  # the count of pages, which then follows from the file's size
-    shutil.copyfile(path, scratch)
-    with scratch.open("r+b") as file:
-        file.write(first)
     records: dict[int, bytes] = {}
-    for page in _leaves(scratch):
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(scratch)) as copy:
-            copy.executescript(
-                "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA writable_schema = ON;"
-                f"UPDATE sqlite_master SET rootpage = {page}; PRAGMA writable_schema = OFF"
-            )
-        records.update(_whole_rows(scratch))
-    scratch.unlink()
+    with TemporaryDirectory(dir="/dev/shm") as folder:  # the disk may be full
+        scratch = Path(folder, "copy.db")
+        with closing(sqlite3.connect(scratch)) as empty:
+            empty.executescript(_SCHEMA)
+        first = bytearray(scratch.read_bytes()[:_PAGE])
+        first[28:32] = bytes(4)  # the count of pages, which then follows from the file's size
+        scratch.write_bytes(first + path.read_bytes()[_PAGE:])
+        for page in _leaves(scratch):
+            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(scratch)) as copy:
+                copy.execute("PRAGMA writable_schema = ON")
+                copy.executescript(f"UPDATE sqlite_master SET rootpage = {page}")
+            records.update(_whole_rows(scratch))
     records.pop(_BALLAST, None)
     return records
 
