@@ -55,6 +55,7 @@ class Drone:
         environment = {**os.environ, **flight_environment(os.environ)}
         environment["XDG_STATE_HOME"] = str(self.disk)
         options = ["-r", f"__ns:={NAMESPACE}", "-p", f"gallery:={gallery}", "-p", "long_side:=640"]
+        options += ["-p", "alert_on:=yellow-bus"]
 
         def spawn(name):
             command = [sys.executable, "-m", f"uav_detector.ros.nodes.{name}", "--ros-args"]
@@ -76,6 +77,7 @@ class Drone:
         """Send each frame until it has got through."""
         for _ in range(frames):
             frame, stamp, sent = next(self._frames), next(self._stamps), [0.0]
+            frame["pose"].pose.position.x += 500  # so that each lap is over new ground
 
             def through(frame=frame, stamp=stamp, sent=sent):
                 if time.monotonic() > sent[0] + 1:
