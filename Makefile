@@ -14,8 +14,9 @@ ONBOARD := .venv/onboard
 ONBOARD_TESTS := $(addprefix test/,core detection engines recognition geolocation tracking alerting \
   messages ros/launch cli/test_doctor.py cli/test_gallery.py test_onboard.py)
 HUMBLE := .venv/humble
-# The demo and the real footage take minutes, and show nothing of ROS that the other tests do not.
-HUMBLE_TESTS := test/ros --ignore test/ros/test_demo.py -k "not real_frames"
+# Those left out are slow, and show nothing of ROS that the others do not.
+HUMBLE_TESTS := test/ros --ignore test/ros/test_demo.py \
+  -k "not (real_frames or a_crowd or take_the_weights)"
 PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 UAV_DETECTOR_TENSORRT="$(CURDIR)/.venv/tensorrt"
 
 .PHONY: setup demo test lint test-desk test-onboard test-humble

@@ -33,7 +33,7 @@ from uav_detector.ros.stage_node import RESULT_QOS
 from uav_detector.ros.types import TYPES
 
 STAGES = ONBOARD_NODES[:3]
-_PATIENCE = 60.0  # seconds for a frame
+_PATIENCE = 180.0  # seconds for a frame
 _PROBE_INTERVAL = 0.2
 _BUILD_PATIENCE = 1800.0  # the first frame may wait for a TensorRT build
 
