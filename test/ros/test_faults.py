@@ -157,7 +157,9 @@ def test_the_camera_is_copied_for_the_recording_while_there_is_room(small, tmp_p
             copies = nodes.listen(COMPRESSED_IMAGE, topics.CAMERA_COPY)
             nodes.connect(IMAGE)
             if reserve:
-                Diagnostics(nodes).expect("detector_node", "disk is nearly full")
+                # A camera that is silent, or frozen, would be reported in its place.
+                film = (nodes.process(message(np.roll(small, n, 1))) for n in count())
+                Diagnostics(nodes).expect("detector_node", "disk is nearly full", film.__next__)
             assert nodes.process(message(small, 77))[0].detections
             if reserve:
                 nodes.prove()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
-from support.flying import frames_of
+from support.flying import ON_CYCLONE, frames_of
 from support.running import records, succeeds
 
 from uav_detector import Pipeline
@@ -70,6 +70,8 @@ def test_real_frames_come_out_as_detect_gives_them(real_data, source, tmp_path):
 
 
 def test_best_effort_1080p_frames_all_arrive(nodes, view):
+    if ON_CYCLONE and int(Path("/proc/sys/net/core/rmem_max").read_text()) < 2**22:
+        pytest.skip("net.core.rmem_max leaves no room for a frame")
     nodes.connect(IMAGE, qos_profile_sensor_data)
     image = frames.rescale(view.image, 1.5)[0]
     results = [nodes.process(to_image(TYPES, header(TYPES, i, ""), image))[0] for i in range(20)]
@@ -86,6 +88,7 @@ def test_a_bad_frame_is_named_and_an_empty_one_gives_an_empty_array(nodes, log):
     assert len(nodes.process(image)[0].detections) == 0
 
 
+@pytest.mark.skipif(ON_CYCLONE, reason="test_loopback.py holds its sockets to loopback")
 def test_the_nodes_open_no_network_socket(nodes):
     nodes.connect(IMAGE)
     rows = [

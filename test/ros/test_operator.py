@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
-from support.flying import Diagnostics, Pilot, answer, call, frames_of, kill, notes
+from support.flying import ON_CYCLONE, Diagnostics, Pilot, answer, call, frames_of, kill, notes
 from support.running import succeeds
 from visualization_msgs.srv import GetInteractiveMarkers
 
@@ -139,13 +139,14 @@ def test_each_node_can_be_killed_and_started_again(frames, fleet, tmp_path):
         for name in ONBOARD_NODES:
             mapped = Path(f"/proc/{nodes.processes[name].pid}/fd")
             held = {str(fd.readlink()) for fd in mapped.iterdir()}
-            [own] = [segment for segment in segments() if f"{segment}_el" in held]
-            assert own.stat().st_size < 20e6  # no node needs the room that a camera does
+            own = {segment for segment in segments() if f"{segment}_el" in held}
+            assert len(own) == (0 if ON_CYCLONE else 1)
+            assert all(s.stat().st_size < 20e6 for s in own)  # less room than a camera needs
             kill(nodes, name)
             nodes.start(name)
             diagnostics.expect(name, "", lambda: time.sleep(0.01))
             nodes.prove()
-            assert own not in segments()
+            assert not own & segments()
         after = pilot.fly(frames[10:16])
         ids = [{int(d.id) for found in part for d in found if d.id} for part in (before, after)]
         assert min(ids[1]) > max(ids[0])

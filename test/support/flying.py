@@ -6,6 +6,7 @@ import time
 
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.types import BagTypes
@@ -15,6 +16,8 @@ from uav_detector.messages.notes import NOTE
 from uav_detector.ros.launch.planning import ONBOARD_NODES
 from uav_detector.ros.operator.sender import Sender
 from uav_detector.ros.types import TYPES
+
+ON_CYCLONE = "cyclone" in get_rmw_implementation_identifier()
 
 
 def frames_of(path):
