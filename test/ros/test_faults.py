@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import time
+from itertools import count
 
 import cv2
 import numpy as np
