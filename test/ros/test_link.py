@@ -1,10 +1,12 @@
 """The radio comes and goes, between machines of the test's own."""
 
 import os
+import re
 import signal
 import sqlite3
 from contextlib import closing, suppress
 from itertools import cycle
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -35,7 +37,7 @@ class Flight:
         self._store = BagTypes().store
         self._look_elsewhere()
         camera = ["-m", "support.programs.camera", self._picture]
-        drone.python("camera", *camera, **driver_environment({}))
+        self.camera = drone.python("camera", *camera, **driver_environment({}))
         parameters = {"long_side": 320, "alert_on": "vehicle", "disk_reserve_mb": 0}
         self.process = launch(drone, "flight", parameters, bag_dir=drone.folder / "bags")
 
@@ -71,7 +73,7 @@ class Flight:
 
 
 @needs_launch
-def test_a_flight_goes_on_and_the_operator_misses_no_alert(views, tmp_path):
+def test_a_flight_goes_on_and_the_operator_misses_no_alert(each_dds, views, tmp_path):
     with hosts(tmp_path, "drone", "laptop") as (drone, laptop):
 
         def operator_gets(alerts):
@@ -94,6 +96,11 @@ def test_a_flight_goes_on_and_the_operator_misses_no_alert(views, tmp_path):
         operator_gets(without_radio)
         flight.goes_on()
         assert all(len(started(drone.log("flight"), node)) == 1 for node in ONBOARD_NODES)
+        if "fastrtps" in each_dds:  # large frames get through only in the camera's own memory
+            [detector] = started(drone.log("flight"), "detector_node")
+            held = (str(fd.readlink()) for fd in Path(f"/proc/{flight.camera.pid}/fd").iterdir())
+            [segment] = re.findall(r"(fastrtps_[0-9a-f]{16})_el", " ".join(held))
+            assert segment in Path(f"/proc/{detector}/maps").read_text()
 
         drone.ip("address flush dev radio")
         flight.goes_on()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import logging
 import os
 import re
 import signal
@@ -14,6 +16,7 @@ from pathlib import Path
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from uav_detector.core.errors import UserError
 from uav_detector.ros.launch import network
@@ -25,7 +28,7 @@ _POLL_INTERVAL = 0.1  # seconds until a signal is noticed
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def run(make_node: Callable[[], StageNode]) -> None:
+def run(make_node: Callable[[], StageNode], *, reads_camera: bool = False) -> None:
     """Spin a node until SIGINT or SIGTERM. A fault is one line in the log, and an exit status.
 
     DDS uses only the interfaces that were up when it started. So when another comes up, the node
@@ -35,7 +38,23 @@ def run(make_node: Callable[[], StageNode]) -> None:
     for number in _SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     remove_orphans()
-    given, node, new = dict(os.environ), None, set()
+    given = dict(os.environ)
+    _spin(make_node, given, signals)
+    # Fast DDS shares memory only among programs that began under the same addresses. A new program
+    # would get the camera's frames over UDP, and lose most.
+    while not signals and reads_camera and "fastrtps" in get_rmw_implementation_identifier():
+        logging.getLogger("uav_detector").handlers.clear()
+        gc.collect()
+        _spin(make_node, given, signals)
+    if not signals:
+        _handle_signals(signal.SIG_DFL)
+        command = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
+        os.execve(sys.executable, [sys.executable, *map(os.fsdecode, command)], given)
+
+
+def _spin(make_node: Callable[[], StageNode], given: dict[str, str], signals: list[int]) -> None:
+    """Run a node from its start until a signal, or a new interface."""
+    node, new = None, set()
 
     def look() -> None:
         new.update(set(network.interfaces(given)) - known)
@@ -71,10 +90,6 @@ def run(make_node: Callable[[], StageNode]) -> None:
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()
-    if not signals:
-        _handle_signals(signal.SIG_DFL)
-        command = Path("/proc/self/cmdline").read_bytes().split(b"\0")[1:-1]
-        os.execve(sys.executable, [sys.executable, *map(os.fsdecode, command)], given)
 
 
 @contextmanager
