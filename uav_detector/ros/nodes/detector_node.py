@@ -168,7 +168,7 @@ class DetectorNode(StageNode):
 
 def main() -> None:
     """Run the node."""
-    run(DetectorNode)
+    run(DetectorNode, reads_camera=True)
 
 
 if __name__ == "__main__":
