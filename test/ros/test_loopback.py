@@ -54,3 +54,11 @@ def test_it_is_found_by_the_tests_nodes(tmp_path):
         talk(laptop, "rviz", **local_environment())
         hears(laptop, "rviz", "menus")
         hears(laptop, "menus", "rviz")
+
+
+@pytest.mark.usefixtures("each_dds")
+def test_ros_localhost_only_goes_with_our_profiles(tmp_path):
+    with hosts(tmp_path, "laptop") as [laptop]:
+        for name in ("one", "two"):
+            talk(laptop, name, ROS_LOCALHOST_ONLY="1")
+        hears(laptop, "one", "two")
