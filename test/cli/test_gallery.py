@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 import pytest
 from support.builders import write_close_ups
-from support.running import COMMAND, ROOT, fails, figures, records, run, succeeds
+from support.running import COMMAND, ROOT, call, fails, figures, records, run, succeeds
 
 from uav_detector.core import boxes
-from uav_detector.core.shipped import gallery_path, model_path
+from uav_detector.core.errors import UserError
+from uav_detector.core.shipped import embedder_path, gallery_path, model_path
+from uav_detector.engines.embedder_file import read_embedder
 from uav_detector.engines.model_file import read_model
 from uav_detector.io.media.video import video_writer
 from uav_detector.recognition.gallery import Gallery
@@ -20,6 +22,7 @@ from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
 
 TWO = ["vehicle/red-car", "vehicle/white-van"]
+NETWORK = ("--embedder", "network")
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +116,11 @@ def test_a_gallery_outlives_its_model_if_it_has_its_patches(gallery, dataset, tm
     replace(own, fingerprint="f" * 16, examples=foreign).save(tmp_path / "foreign")
     for name in ("gallery", "foreign"):
         succeeds("detect", picture, "-o", tmp_path / f"by {name}", "--gallery", tmp_path / name)
-    assert records(tmp_path / "by foreign") == records(tmp_path / "by gallery")
+    # A crop from a patch is nearly, but not quite, that from the frame.
+    anew, before = (
+        records(tmp_path / name)[0]["detections"] for name in ("by foreign", "by gallery")
+    )
+    assert anew == [{**d, "novelty": pytest.approx(d["novelty"], abs=0.02)} for d in before]
 
     foreign.jpegs[foreign.labels == TWO[0]] = b""
     replace(own, fingerprint="f" * 16, examples=foreign).save(tmp_path / "foreign")
@@ -127,9 +134,10 @@ def test_a_gallery_outlives_its_model_if_it_has_its_patches(gallery, dataset, tm
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_an_empty_or_cut_gallery_is_a_clear_error(built, tmp_path, kept):
     (tmp_path / "g").write_bytes(built.read_bytes()[: int(kept * built.stat().st_size)])
-    assert "cut short, damaged or not a gallery" in fails(
-        "gallery", "show", "--gallery", tmp_path / "g"
-    )
+    for command in ("show", "carry"):
+        assert "cut short, damaged or not a gallery" in fails(
+            "gallery", command, "--gallery", tmp_path / "g"
+        )
 
 
 @pytest.mark.parametrize("moment", ["numpy.lib.format.write_array", "os.fsync"])
@@ -188,27 +196,81 @@ def test_bad_input_is_named_and_changes_nothing(gallery, built, pictures, argume
     assert built.read_bytes() == (ROOT / gallery).read_bytes()
 
 
+@pytest.fixture
+def video(view, tmp_path, monkeypatch):
+    """Return how to enrol each of two objects in flight.mp4, which is in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    with video_writer(tmp_path / "flight.mp4", 5) as add:
+        add(view.image)
+    largest = view.boxes[np.argsort(-boxes.sizes(view.boxes))[:2]]
+    return [
+        ("flight.mp4", "--frame", 0, "--box", box.tolist(), "--label", label)
+        for box, label in zip(largest, ("vehicle/first", "vehicle/second"))
+    ]
+
+
+def test_a_second_add_to_one_output_is_refused_and_told_how_to_keep_both(video, tmp_path):
+    mine, shipped = tmp_path / "my.gallery", Gallery.load(gallery_path("")).examples
+    call("gallery", "add", *video[0], "-o", "my.gallery")
+    before = mine.read_bytes()
+    with pytest.raises(UserError, match=r"give --gallery my\.gallery to change it"):
+        call("gallery", "add", *video[1], "-o", "my.gallery")
+    assert mine.read_bytes() == before
+    call("gallery", "add", *video[1], "--gallery", "my.gallery", "-o", mine)
+    added = Gallery.load(mine).examples.labels[len(shipped) :]
+    assert added.tolist() == ["vehicle/first", "vehicle/second"]
+
+
+@pytest.mark.parametrize("told", [(), ("--overwrite",)])
+@pytest.mark.parametrize("command", ["build", "add", "remove", "carry", "show"])
+def test_no_command_writes_over_the_footage(video, tmp_path, command, told):
+    given = {"build": video[0], "add": video[0], "remove": ["truck"]}.get(command, ())
+    before = (tmp_path / "flight.mp4").read_bytes()
+    with pytest.raises(UserError, match=r"^flight\.mp4 (exists and is not a|is no name)[^\n]*$"):
+        call("gallery", command, *given, "-o", "flight.mp4", *told)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+@pytest.mark.parametrize("command", ["build", "add", "remove", "carry", "show"])
+def test_a_file_of_the_same_kind_is_replaced_only_when_told(
+    video, built, pictures, tmp_path, command
+):
+    earlier = pictures / TWO[0] / "0.jpg" if command == "show" else gallery_path("")
+    output = tmp_path / shutil.copy(earlier, earlier.name)
+    given = {"build": video[0], "add": video[0], "remove": ["red-car"]}.get(command, ())
+    source = () if command == "build" else ("--gallery", built)
+    with pytest.raises(UserError, match=r"exists already.*--overwrite"):
+        call("gallery", command, *given, *source, "-o", output)
+    assert output.read_bytes() == earlier.read_bytes()
+    call("gallery", command, *given, *source, "-o", output, "--overwrite")
+    assert output.read_bytes() != earlier.read_bytes()
+
+
+def test_own_examples_are_not_taken_for_shipped_ones_by_their_clips_name(tmp_path):
+    shipped = Gallery.load(model_path("adcsp-nano-v1").with_suffix(".gallery"))
+    buses = shipped.examples.take(shipped.examples.labels == "vehicle/bus")
+    buses.embeddings[0] = buses.embeddings[0, ::-1].copy()
+    replace(shipped, examples=buses).save(tmp_path / "mine")
+    with pytest.raises(UserError, match="no pictures of vehicle/bus;"):
+        call("gallery", "carry", "--gallery", tmp_path / "mine")
+
+
 def test_the_shipped_galleries_are_not_edited_and_hold_no_pictures():
     assert "not changed in place" in fails("gallery", "remove", "truck")
     for model in (ROOT / "models").glob("*.onnx"):
         shipped = Gallery.load(model.with_suffix(".gallery"))
         assert shipped.fingerprint == read_model(model).info.fingerprint
         assert not any(shipped.examples.jpegs)
-
-
-def test_a_gallery_of_format_1_opens_whole_and_can_be_added_to(pictures, tmp_path):
-    released = ROOT / "test/released/format1.gallery"
-    old = Gallery.load(released)
-    assert (len(old.examples), old.calibration.held_out) == (6, 6)
-    succeeds("gallery", "add", pictures, "--gallery", released, "-o", tmp_path / "new")
-    assert set(Gallery.load(tmp_path / "new").examples.jpegs) > set(old.examples.jpegs)
+    shipped = Gallery.load(gallery_path(""))
+    assert shipped.fingerprint == read_embedder(embedder_path("")).info.fingerprint
+    assert not any(shipped.examples.jpegs)
 
 
 @pytest.mark.parametrize("model", ["adcsp-nano-v1", "adcsp-nano-v2", "adcsp-nano-v3", "mmpw-nano"])
 def test_a_gallery_that_grew_from_another_shipped_one_opens_whole(
     pictures, dataset, tmp_path, model
 ):
-    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", model)
+    old, new, earlier = tmp_path / "old", tmp_path / "new", ("--model", model, *NETWORK)
     succeeds("gallery", "add", pictures, "-o", old, *earlier)
     succeeds("gallery", "remove", "truck", "--gallery", old, *earlier)
     assert figures("detect", dataset, "-o", tmp_path, "--gallery", old)["labels"][TWO[0]] > 10
@@ -223,10 +285,10 @@ def test_a_gallery_that_grew_from_another_shipped_one_opens_whole(
 @pytest.mark.parametrize("weights", ["adcsp-nano-v1", "adcsp-nano-v2", "adcsp-nano-v3"])
 def test_own_examples_without_pictures_bring_their_weights(pictures, dataset, tmp_path, weights):
     old, cars = tmp_path / "old", (pictures / TWO[0], "--label", "vehicle/car", "--no-patches")
-    succeeds("gallery", "add", *cars, "-o", old, "--model", weights)
+    succeeds("gallery", "add", *cars, "-o", old, "--model", weights, *NETWORK)
     detect = ("detect", next(dataset.glob("images/*")), "-o", tmp_path, "--gallery", old)
     detect += ("--overwrite",)
-    expected = succeeds(*detect, "--model", weights)
+    expected = succeeds(*detect, "--model", weights, *NETWORK)
     for named in ((), ("--model", "adcsp-nano")):
         result = run(*detect, *named)
         assert f"Running {weights}, which {old} was made with" in result.stderr

@@ -26,6 +26,7 @@ from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.patches import Patch
 from uav_detector.recognition.settings import ClassifierSettings
 
+_SAME_EXAMPLE = 0.9999  # a cosine
 _log = logging.getLogger(__name__)
 
 
@@ -82,7 +83,7 @@ def model_for(settings: ClassifierSettings, model: ModelSettings) -> ModelSettin
     _log.warning(
         "Running %s, which %s was made with, as it holds no pictures of %s; "
         "`uav-detector gallery carry --rebuild-from` moves it to newer weights",
-        *(own or model.model, settings.gallery, lost),
+        *(own or model_path(model.model), settings.gallery, lost),
     )
     return replace(model, embedder=NETWORK)
 
@@ -160,9 +161,22 @@ def _substitutes(bare: Examples, made_with: str, info: EmbedderInfo) -> Examples
     old, new = map(shipped_for, (made_with, info.fingerprint)) if len(bare) else (None, None)
     if not (old and new):
         return bare.take(np.arange(0))
-    own = bare.labels[~np.isin(bare.clips, Gallery.load(old).examples.clips)]
+    own = bare.labels[~_among(bare, Gallery.load(old).examples)]
     examples = Gallery.load(new).examples
     return examples.take(~np.isin(examples.labels, own))
+
+
+def _among(examples: Examples, shipped: Examples) -> np.ndarray:
+    """Tell which examples are shipped ones. Releases rounded them differently.
+
+    The clip alone does not tell, as a user's pictures may be numbered as the shipped clips are.
+    """
+    found = np.zeros(len(examples), bool)
+    for clip in np.intersect1d(examples.clips, shipped.clips):
+        rows = examples.clips == clip
+        likeness = examples.embeddings[rows] @ shipped.embeddings[shipped.clips == clip].T
+        found[rows] = likeness.max(axis=1) > _SAME_EXAMPLE
+    return found
 
 
 def save_named(gallery: Gallery, clip: str, path: Path) -> None:

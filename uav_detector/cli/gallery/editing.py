@@ -38,13 +38,13 @@ def edit(
     path = chosen_gallery(given, model)
     target = output or path
     with locked(target.resolve().parent):
-        in_place = given.gallery and target.resolve() == path.resolve()
-        guard_output(target, "gallery", overwrite=True)
-        if not (in_place or overwrite) and target.exists() and target.stat().st_size:
-            raise UserError(
-                f"{target} exists already; give --gallery {target} to change it, "
-                "or --overwrite to replace it"
-            )
+        if not (given.gallery and target.resolve() == path.resolve()):  # or loading checks it
+            guard_output(target, "gallery", overwrite=True)
+            if not overwrite and target.exists() and target.stat().st_size:
+                raise UserError(
+                    f"{target} exists already; give --gallery {target} to change it, "
+                    "or --overwrite to replace it"
+                )
         save(change(Gallery.load(path), path), target)
 
 
