@@ -1,4 +1,4 @@
-"""The journals of 0.4.0, a file of JSON lines for each flight, as the database's records."""
+"""The journals of 0.2.0 to 0.4.0, JSON lines for each flight, as the database's records."""
 
 from __future__ import annotations
 
@@ -36,13 +36,15 @@ def journal_records(paths: Sequence[Path], taken: Collection[int]) -> dict[int, 
 
 
 def _read(path: Path) -> tuple[dict[int, Alert], dict[int, bytes]]:
-    alerts, close_ups = {}, {}
+    alerts, close_ups, flight = {}, {}, ""
     for line in path.read_bytes().splitlines():
         with suppress(ValueError, TypeError, KeyError, AttributeError):  # cut short by a kill
             record = json.loads(line)
-            if "alert" in record:
+            if "flight" in record:
+                flight = str(record["flight"])
+            elif "alert" in record:
                 alert = Alert(**{_FIELDS.get(k, k): v for k, v in record["alert"].items()})
-                alerts[alert.track] = alert
+                alerts[alert.track], alert.flight = alert, flight
             elif (track := record["crop"]["track"]) not in close_ups:
                 close_ups[track] = b64decode(record["crop"]["close_up"])
     return alerts, close_ups
