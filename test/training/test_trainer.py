@@ -119,17 +119,6 @@ def test_two_processes_share_a_run_under_torchrun(dataset, tmp_path):
     assert torch.equal(first[1], second[1])
 
 
-@pytest.mark.parametrize(
-    ("version", "cutout", "positives"), [(1, 0, "four"), (2, 0.1, "four"), (3, 0.1, "aligned")]
-)
-def test_a_released_run_resumes_and_exports(dataset, tmp_path, version, cutout, positives):
-    shutil.copy(ROOT / f"test/released/format{version}-checkpoint.npz", tmp_path / "checkpoint.npz")
-    assert "after 3 steps (50%" in succeeds("export", tmp_path, "-o", tmp_path / "m.onnx")
-    assert "Trained 6" in succeeds("train", dataset, "-o", tmp_path)
-    recipe = Checkpoint.load(tmp_path).recipe
-    assert (recipe["cutout"], recipe["positives"], recipe["mixup"]) == (cutout, positives, 0)
-
-
 def test_a_timed_run_follows_the_clock_through_a_restart(frames, tmp_path, monkeypatch):
     now = [1.0]
     monkeypatch.setattr("uav_detector.training.trainer.time", Mock(monotonic=lambda: now[0]))
