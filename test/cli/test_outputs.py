@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from support.released import unpack
 from support.running import ROOT, call, records
 
 from uav_detector.core.errors import UserError
@@ -123,11 +124,12 @@ def test_a_report_replaces_an_earlier_report(sources):
     assert "<h1>two.mp4" in (sources / "report.html").read_text()
 
 
-def test_stored_files_are_told_apart():
+def test_stored_files_are_told_apart(tmp_path):
+    unpack("0.1.0", tmp_path)
     files = {
         "model": ROOT / "models/adcsp-nano-v1.onnx",
-        "gallery": ROOT / "test/released/format1.gallery",
-        "checkpoint": ROOT / "test/released/format1-checkpoint.npz",
+        "gallery": tmp_path / "built.gallery",
+        "checkpoint": tmp_path / "run/checkpoint.npz",
     }
     for kind, path in files.items():
         guard_output(path, kind, overwrite=True)
