@@ -95,7 +95,8 @@ class Archive:
         return stored
 
     def _migrate(self, journals: list[Path], stored: dict[int, bytes]) -> dict[int, bytes]:
-        migrated = journal_records(journals, {key // PARTS for key in stored})
+        bodies = [body for key, body in stored.items() if journals and key % PARTS == ALERT]
+        migrated = journal_records(journals, [records.stored_alert(body, "") for body in bodies])
         if self._database and journals:
             self._database.write(migrated)
             for path in journals:
