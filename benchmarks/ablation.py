@@ -26,17 +26,14 @@ RUNS = {
 }
 
 
+def _model(run: Path) -> tuple[object, ...]:
+    return "--model", run / "model.onnx", "--embedder", "network"
+
+
 def _score(run: Path, val: str, nms: str) -> None:
     result = run / f"{nms}-nms.json"
     if not result.exists():
-        files = (
-            "--model",
-            run / "model.onnx",
-            "--embedder",
-            "network",
-            "--gallery",
-            run / "gallery",
-        )
+        files = (*_model(run), "--gallery", run / "gallery")
         result.write_text(command("evaluate", val, *files, "--nms", nms, "--json"))
     scores = json.loads(result.read_text())["class"]
     tiny = scores["ap50_by_size"]["under_20_px"]
@@ -50,7 +47,7 @@ def main(train: str, val: str, folder: str, *names: str) -> None:
         if not (run / "gallery").exists():
             command("train", train, "-o", run, *COMMON, *RUNS[name])
             command("export", run, "-o", run / "model.onnx", "--overwrite")
-            command("gallery", "build", train, "-o", run / "gallery", *files[:4])
+            command("gallery", "build", train, "-o", run / "gallery", *_model(run))
         for nms in ("mmpw", "iou") if name == "everything" else ("mmpw",):
             _score(run, val, nms)
 

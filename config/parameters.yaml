@@ -49,7 +49,7 @@
     # Let the operator name an alert into the gallery.
     naming: false
     # Follow objects over frames. Turn it off only for unrelated stills: nothing alerts then.
-    # detector_node needs it too, and then embeds every candidate.
+    # detector_node needs it too, and then embeds every object.
     tracking: true
     # Seconds that a track may be missed while in view. (live, as are the next six)
     track_lifetime: 2.0

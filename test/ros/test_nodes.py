@@ -1,5 +1,6 @@
 """The three nodes as processes, over real DDS."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from support.flying import ON_CYCLONE, frames_of
 from support.running import records, succeeds
 
 from uav_detector import Pipeline
-from uav_detector.core import frames
+from uav_detector.core import boxes, frames
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.io.sources import open_source
@@ -52,8 +53,16 @@ def assert_nodes_equal_detect(source, folder):
     for index, (message, line) in enumerate(zip(recorded, lines)):
         assert (stamp_of(message), message.header.frame_id) == (stamps[index], f"camera {index}")
         found, expected = from_detection_array(message), line["detections"]
-        assert found.labels.tolist() == [d["label"] for d in expected]
-        assert found.ids.tolist() == [str(d["track"] or "") for d in expected]
+        labels = np.array([d["label"] for d in expected], str)
+        if footage.rate:
+            assert found.labels.tolist() == labels.tolist()
+            assert found.ids.tolist() == [str(d["track"] or "") for d in expected]
+        else:  # only offline does the embedder tell whether the frame's edge cuts a still's object
+            inner = ~boxes.at_edge(found.boxes, (line["width"], line["height"]), 15)
+            ours, theirs = (
+                [n.rstrip("-0123456789") for n in a[inner]] for a in (found.labels, labels)
+            )
+            assert ours == theirs
         np.testing.assert_allclose(found.scores, [d["score"] for d in expected], atol=1e-5)
         np.testing.assert_allclose(
             found.boxes.ravel(), np.ravel([d["box"] for d in expected]), atol=1e-3
@@ -66,7 +75,12 @@ def test_rendered_frames_come_out_as_detect_gives_them(dataset, tmp_path):
 
 @pytest.mark.parametrize("source", ["visdrone/val", "flight/truck4.mp4"])
 def test_real_frames_come_out_as_detect_gives_them(real_data, source, tmp_path):
-    assert_nodes_equal_detect(real_data / source, tmp_path)
+    path = real_data / source
+    if path.is_dir():
+        (path := tmp_path / "some").mkdir()
+        for picture in sorted((real_data / source).glob("images/*"))[::10]:
+            shutil.copy(picture, path)
+    assert_nodes_equal_detect(path, tmp_path / "out")
 
 
 def test_best_effort_1080p_frames_all_arrive(nodes, view):

@@ -23,10 +23,10 @@ ON_CYCLONE = "cyclone" in get_rmw_implementation_identifier()
 def frames_of(path):
     """Return a simulated bag as rclpy messages: for each frame, a dict by the topic's last name."""
     bag, store, frames = Bag(path), BagTypes().store, {}
-    for topic, time, decode in bag.records(bag.topics):
+    for topic, recorded, decode in bag.records(bag.topics):
         msgtype = bag.topics[topic].msgtype
         message = deserialize_message(bytes(store.serialize_cdr(decode(), msgtype)), TYPES[msgtype])
-        frames.setdefault(time, {})[topic.rpartition("/")[2]] = message
+        frames.setdefault(recorded, {})[topic.rpartition("/")[2]] = message
     return list(frames.values())
 
 

@@ -13,6 +13,8 @@ from uav_detector.core.crops import cut_crops
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import EngineError
 from uav_detector.detection.engine import Engine, ModelInfo
+from uav_detector.detection.nms import suppress
+from uav_detector.detection.settings import NmsSettings
 from uav_detector.engines.embedder_file import BATCH, CropEngine, Embedded, EmbedderInfo
 from uav_detector.recognition.patches import Patch, embed_patches
 
@@ -89,6 +91,17 @@ class CropEmbedder:
         embeddings, logits = self._run(cut_crops(image, objects.boxes))
         frame = objects.frame._replace(fingerprint=self.info.fingerprint)
         return replace(objects, frame=frame, embeddings=embeddings), logits
+
+    def embed_candidates(
+        self, candidates: Detections, image: np.ndarray, nms: NmsSettings
+    ) -> Detections:
+        """Give each candidate the embedding of the object that it will be after NMS."""
+        objects = suppress(replace(candidates, tracks=np.arange(len(candidates))), nms)
+        embedded, owners = self.embed_all(objects, image)[0], np.empty(0, int)
+        if len(objects):
+            owners = boxes.iou(candidates.boxes[:, None], objects.boxes).argmax(axis=1)
+            owners[objects.tracks] = np.arange(len(objects))
+        return replace(candidates, frame=embedded.frame, embeddings=embedded.embeddings[owners])
 
     def _run(self, crops: np.ndarray) -> Embedded:
         self.engine.prepare()

@@ -11,7 +11,7 @@ import numpy as np
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import BadFrameError, EngineError
 from uav_detector.detection.detector import Detector, Fitted
-from uav_detector.detection.settings import DetectorSettings
+from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.settings import ModelSettings
 from uav_detector.messages import topics
@@ -49,6 +49,7 @@ class DetectorNode(StageNode):
         self._detector = Detector(self._engine, settings)
         self._embedder = open_crop_embedder(model)
         self._tracking = self.settings(TrackingSettings).tracking
+        self._nms = self.settings(NmsSettings)
         self._embeddings = self.publisher(NOTE, topics.CROP_EMBEDDINGS, RESULT_QOS)
         self._stuck = _STUCK * settings.tiles**2
         self._candidates = self.publisher(TABLE, topics.CANDIDATES, STAGE_QOS)
@@ -101,9 +102,11 @@ class DetectorNode(StageNode):
         self._frozen_since = min(self._frozen_since, time.monotonic()) if same else np.inf
 
     def _embed(self, candidates: Detections, image: np.ndarray) -> Detections:
-        """Answer the tracks' oldest request. Without tracks, every candidate is embedded."""
+        """Answer the tracks' oldest request. Without tracks, every object is embedded."""
         if self._embedder and not self._tracking:
-            return self._embedder.embed_all(candidates.take(candidates.strong), image)[0]
+            return self._embedder.embed_candidates(
+                candidates.take(candidates.strong), image, self._nms
+            )
         if self._embedder and self._server.to_embed:
             answer = self._embedder.answer(*self._server.to_embed.popleft())
             self._embeddings.publish(to_note(TYPES, embeddings_record(answer)))
