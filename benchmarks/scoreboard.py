@@ -52,7 +52,11 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
         assessment.add(step)
     figures = assessment.figures()
     outcomes = figures["open_set"]["by_size"]["20_px_and_more"]
-    each = figures["open_set"]["by_subclass_at_20_px_and_more"].values()
+    each = figures["open_set"]["by_subclass_at_20_px_and_more"]
+    vehicles = [one for label, one in each.items() if class_of(label) == "vehicle"]
+    flagged = np.average(
+        [v["called_unknown"] for v in vehicles], weights=[v["objects"] for v in vehicles]
+    )
     return {
         "class_ap50": figures["class"]["ap50"],
         "class_ap": figures["class"]["ap"],
@@ -61,7 +65,10 @@ def score_pictures(model: str, pictures: Sequence[LabelledFrame]) -> dict[str, A
         "under_20_px_ap50": figures["class"]["ap50_by_size"]["under_20_px"],
         **figures["at_min_score"],
         "named_right": round(100 * outcomes["known_accuracy"], 1),
-        "named_right_mean": round(100 * float(np.mean([one["named_right"] for one in each])), 1),
+        "named_right_mean": round(
+            100 * float(np.mean([one["named_right"] for one in each.values()])), 1
+        ),
+        "vehicle_false_unknowns": round(100 * float(flagged), 1),
         "false_unknowns": round(100 * outcomes["false_unknown_rate"], 1),
     }
 
@@ -143,9 +150,11 @@ def _column(scores: dict[str, Any]) -> dict[str, str]:
         ),
         "VisDrone: named right, mean % over the sub-classes": cell("visdrone", "named_right_mean"),
         "**Thermal: AP50 of person; vehicle**": cell("thermal", *classes[:2]),
-        "Thermal: called unknown, %": cell("thermal", "false_unknowns"),
+        "Thermal: vehicles; all objects called unknown, %": cell(
+            "thermal", "vehicle_false_unknowns", "false_unknowns"
+        ),
         "**Overhead: AP50 of vehicle**": cell("overhead", "vehicle_ap50"),
-        "Overhead: called unknown, %": cell("overhead", "false_unknowns"),
+        "Overhead: vehicles called unknown, %": cell("overhead", "vehicle_false_unknowns"),
         "**Flights: target found, mean % of frames**": "{:.1f}".format(
             np.mean([flight["found"] for flight in flights.values()])
         ),

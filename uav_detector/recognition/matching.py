@@ -19,7 +19,7 @@ from uav_detector.recognition.prototypes import condense, unit
 _PROTOTYPES = 48  # at most, for a sub-class
 _FEW = 5  # this many examples are drawn halfway to their mean, and more of them less far
 _SHARPNESS = 11.0  # a prototype's density is exp(sharpness * cosine)
-_RAREST = 0.1  # a sub-class is taken to be at least this common, beside its class's commonest
+_RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
 _UNSEEN = 1e-3 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
 _NAMING = 0.3  # the priors' power: in full they would all but never name a rare sub-class
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
