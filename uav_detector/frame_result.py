@@ -23,8 +23,8 @@ class FrameResult(NamedTuple):
         request: The crops that its tracks ask the embedder for.
 
     Example:
-        >>> result.detections.boxes.shape[1], result.alerts
-        (4, [])
+        >>> len(result.alerts) == int(result.detections.alerts.sum())
+        True
 
     """
 

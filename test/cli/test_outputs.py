@@ -45,7 +45,7 @@ def test_detect_replaces_only_its_own_results_and_only_when_told(sources, first)
         call("detect", sources / "broken.jpg", "-o", out, "--overwrite")
     assert contents(out) == before
     call("detect", sources / "tuesday", "-o", out, "--overwrite")
-    assert set(contents(out)) == {*mine, "detections.jsonl", "annotated/b.jpg"}
+    assert set(contents(out)) == {*mine, "detections.jsonl", "alerts.geojson", "annotated/b.jpg"}
     assert [line["frame"] for line in records(out)] == ["b.jpg"]
 
 

@@ -35,7 +35,7 @@ class Alert:
         flight: On the drone, the launch that raised it.
 
     Example:
-        >>> [(alert.track, alert.latitude_longitude) for alert in result.alerts]
+        >>> [alert.track for alert in result.alerts if alert.latitude_longitude]
         []
 
     """
