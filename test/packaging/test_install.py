@@ -79,7 +79,8 @@ def test_pip_install(source, package, dataset, tmp_path):
     assert next(venv.glob("lib/*/site-packages/uav_detector/evaluation/report.html"))
     assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
     with video_writer(tmp_path / "flight.mp4", 5) as add:
-        add(cv2.imread(str(picture)))
+        for _ in range(2):  # crops are matched a frame later
+            add(cv2.imread(str(picture)))
     shutil.copy(ROOT / "models/adcsp-nano.gallery", tmp_path / "fleet.gallery")
     example = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[0]
     assert "vehicle/" in check(venv / "bin/python", "-c", example, cwd=tmp_path)
