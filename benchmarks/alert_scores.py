@@ -47,11 +47,11 @@ def without_trucks(model: str, pictures: Sequence[LabelledFrame], spacing: int) 
 def score_alerts(model: str, pictures: Sequence[LabelledFrame], seed: int) -> dict[str, Any]:
     """Score real pictures, and simulated flights from this seed on."""
     return {
-        "trucks": without_trucks(model, pictures, 1),
         "fleet": fleets.zoomed_stills(pictures, model),
         "fleet_simulated": fleets.another_heading(seed, model),
         "few_shot": few_shot.score(range(seed, seed + 8, 2), model),
         "simulated": simulated_flights.score(range(seed + 10, seed + 13), model),
+        "trucks": without_trucks(model, pictures, 1),
     }
 
 

@@ -66,15 +66,21 @@ def _score(passes: Sequence[tuple[Clip, Clip]], model: str) -> dict[str, float]:
 
 
 def zoomed_stills(pictures: Sequence[LabelledFrame], model: str) -> dict[str, float]:
-    """Enrol five cars, each from the first half of a clip that zooms into a real picture."""
+    """Enrol five cars, each from the first half of a clip that zooms into a real picture.
+
+    Each is the one nearest to the middle that is detected at a score of 0.5.
+    """
+    pipeline = Pipeline.load(model=model, min_score=0.5)
 
     def cars(still: LabelledFrame) -> np.ndarray:
         return np.flatnonzero((still.labels == "vehicle/car") & (boxes.sizes(still.boxes) >= 30))
 
     def clip(still: LabelledFrame, zooms: np.ndarray) -> Clip:
-        away = boxes.centres(still.boxes[cars(still)]) / frames.size_of(still.load()) - 0.5
+        found = pipeline(still.load()).detections
+        rows = cars(still)[pair(still.boxes[cars(still)], found.boxes, found.scores) >= 0]
+        away = boxes.centres(still.boxes[rows]) / frames.size_of(still.load()) - 0.5
         names = np.where(np.char.startswith(still.labels, "vehicle/"), "other", "")
-        names[cars(still)[np.linalg.norm(away, axis=1).argmin()]] = "own"
+        names[rows[np.linalg.norm(away, axis=1).argmin()]] = "own"
         return ((xywh, names, image) for xywh, image in zoomed(still, np.full(2, 0.5), zooms))
 
     # One picture of a clip, or an enrolled car might be another picture's other.
