@@ -65,7 +65,11 @@
     alert_classes: ""
 
     # --- classifier_node: ground positions, in metres, seconds and degrees (numbers are live) ---
-    # The ground's z in the pose's frame, and how tall objects are taken to be.
+    # An elevation GeoTIFF that covers the flight and its take-off point; empty for flat ground.
+    terrain: ""
+    # The take-off point as "LATITUDE,LONGITUDE"; empty for the origin of the pose's frame. (live)
+    take_off: ""
+    # The ground's z there in the pose's frame, and how tall objects are taken to be.
     ground_height: 0.0
     object_height: 1.5
     # How long before its stamp a frame was really taken.
@@ -87,6 +91,10 @@
     position_error: 0.5
     height_error: 1.0
     attitude_error: 0.5
+    terrain_error: 2.0
+    # How steeply ground that is taken as flat may rise or fall; 0.2 is 20%. It widens the error
+    # with the distance from the take-off point, and moves no position. 0 for a level site.
+    ground_slope: 0.2
 
     # --- visualizer_node ---
     # The annotated stream's limit, in kbit/s. (live)

@@ -15,7 +15,7 @@ from support.running import fails, figures, records, succeeds
 from uav_detector.core import boxes, frames
 from uav_detector.core.shipped import shipped_file
 from uav_detector.detection.motion import CameraMotion
-from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.geolocation.globe import displaced
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.io.sources import open_source

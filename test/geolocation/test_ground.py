@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from uav_detector.core.clock import SECOND
 from uav_detector.geolocation.camera_model import CameraModel
-from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.geolocation.globe import displaced
 from uav_detector.geolocation.pose_buffer import PoseBuffer, Reading
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.messages.navigation import feed, from_mavlink_gimbal
@@ -19,7 +19,7 @@ from uav_detector.simulation.camera import Camera, attitude
 SIZE = (1280, 720)
 K = np.array([[1000, 0, 639.5], [0, 1000, 359.5], [0, 0, 1]])
 CENTRE = np.array([[640.0, 360]])
-FLAT = GroundSettings(object_height=0)
+FLAT = GroundSettings(object_height=0, ground_slope=0)
 
 
 def turn(yaw=0, pitch=0, roll=0):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 
@@ -62,6 +63,11 @@ class Alert:
     sent_position: list[float] | None = field(default=None, repr=False)
     false: bool = False
     flight: str = ""
+
+    @property
+    def error_m(self) -> float | None:
+        """The root-mean-square error of `last_position` in metres, the ground's own included."""
+        return math.sqrt(self.covariance[0] + self.covariance[3]) if self.covariance else None
 
     @property
     def state(self) -> str:

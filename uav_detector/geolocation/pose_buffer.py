@@ -12,6 +12,8 @@ from scipy.spatial.transform import Rotation
 from uav_detector.core.clock import SECOND
 from uav_detector.geolocation.camera_model import CameraModel
 from uav_detector.geolocation.camera_pose import CameraPose
+from uav_detector.geolocation.globe import Anchor
+from uav_detector.geolocation.ground import Ground
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.geolocation.telemetry import Telemetry
 
@@ -84,7 +86,7 @@ class PoseBuffer:
     """
 
     def __init__(self, settings: GroundSettings) -> None:
-        self.settings = settings
+        self.settings, self.ground = settings, Ground(settings)
         self.camera_model: CameraModel | None = None
         self.poses, self.gimbals = _History(), _History()
         self.fault = self.omission = ""
@@ -94,7 +96,8 @@ class PoseBuffer:
         self._heard_fix = False
         self._said = {""}
         self._fix: tuple[int, float, float] | None = None
-        self._anchor: tuple[int, np.ndarray, float, float] | None = None
+        self._anchor: Anchor | None = None
+        self._anchored = 0  # the stamp of its fix
 
     def add_fix(self, stamp: int, latitude: float, longitude: float) -> None:
         """Tie the pose's frame to the globe."""
@@ -106,7 +109,7 @@ class PoseBuffer:
 
     def _pin_fix(self) -> None:
         if self._fix and (pose := self.poses.at(self._fix[0], self.settings.max_pose_age)):
-            self._anchor = (self._fix[0], pose.position, *self._fix[1:])
+            self._anchored, self._anchor = self._fix[0], Anchor(pose.position, *self._fix[1:])
 
     def camera_pose(self, stamp: int | None, frame_wh: tuple[int, int]) -> CameraPose | None:
         """Return the camera as it was for the frame with this stamp, if that is known."""
@@ -133,11 +136,16 @@ class PoseBuffer:
         return found
 
     def _from_telemetry(self, telemetry: Telemetry, frame_wh: tuple[int, int]) -> CameraPose:
-        self._origin, self.fault = self._origin or telemetry[:2], ""
+        if self._origin is None:
+            self._origin, self.ground.start_height = telemetry[:2], telemetry.height
+        self.fault, settings = "", self.settings
         position, model = telemetry.position(self._origin), telemetry.camera_model(frame_wh)
         attitude = (telemetry.attitude() * _mount(self.settings)).as_matrix()
-        anchor = (position, telemetry.latitude, telemetry.longitude)
-        return CameraPose(WORLD_FRAME, position, attitude, model, frame_wh, self.settings, anchor)
+        anchor = Anchor(position, telemetry.latitude, telemetry.longitude)
+        terrain = self.ground.terrain(settings, position, anchor)
+        return CameraPose(
+            WORLD_FRAME, position, attitude, model, frame_wh, settings, anchor, terrain
+        )
 
     def _from_poses(self, stamp: int, frame_wh: tuple[int, int]) -> CameraPose | None:
         settings = self.settings
@@ -156,12 +164,18 @@ class PoseBuffer:
         if self.fault or not (pose and self.camera_model):
             return None
         self._pin_fix()
-        anchor = None
-        if self._anchor and abs(self._anchor[0] - stamp) <= _FIX_LIFETIME:
-            anchor = self._anchor[1:]
+        anchor = self._anchor if abs(self._anchored - stamp) <= _FIX_LIFETIME else None
+        terrain = self.ground.terrain(settings, pose.position, self._anchor)  # an old fix will do
         attitude = (_carrier(pose, gimbal) * _mount(settings)).as_matrix()
         return CameraPose(
-            pose.frame, pose.position, attitude, self.camera_model, frame_wh, settings, anchor
+            pose.frame,
+            pose.position,
+            attitude,
+            self.camera_model,
+            frame_wh,
+            settings,
+            anchor,
+            terrain,
         )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from uav_detector.core.errors import UserError
 from uav_detector.core.settings import Settings, setting
 
 
@@ -11,7 +13,13 @@ from uav_detector.core.settings import Settings, setting
 class GroundSettings(Settings):
     """From pixels to places. Metres, seconds and degrees."""
 
-    ground_height: float = setting(0.0, "The ground's z in the pose's frame.", -1e4, 1e4, live=True)
+    terrain: str = setting("", "An elevation GeoTIFF; empty for flat ground.")
+    take_off: str = setting(
+        "", "The take-off point as LATITUDE,LONGITUDE; empty for the pose's origin.", live=True
+    )
+    ground_height: float = setting(
+        0.0, "The ground's z in the pose's frame, at the take-off point.", -1e4, 1e4, live=True
+    )
     object_height: float = setting(1.5, "How tall objects are taken to be.", 0, 50, live=True)
     camera_delay: float = setting(
         0.0, "How long before its stamp a frame was taken.", -5, 5, live=True
@@ -36,3 +44,28 @@ class GroundSettings(Settings):
     )
     height_error: float = setting(1.0, "That of the height above the ground.", 0, 1e3, live=True)
     attitude_error: float = setting(0.5, "That of the camera's attitude.", 0, 90, live=True)
+    terrain_error: float = setting(2.0, "That of the elevation file's heights.", 0, 1e3, live=True)
+    ground_slope: float = setting(
+        0.2, "How steep ground that is taken as flat may be; 0.2 is 20%.", 0, 2, live=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _degrees(self.take_off)
+
+    @property
+    def take_off_degrees(self) -> tuple[float, float] | None:
+        """The take-off point's latitude and longitude, if they are given."""
+        return _degrees(self.take_off)
+
+
+def _degrees(text: str) -> tuple[float, float] | None:
+    if not text:
+        return None
+    with suppress(ValueError):
+        latitude, longitude = map(float, text.replace(",", " ").split())
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return latitude, longitude
+    raise UserError(
+        f"take_off is {text!r}; give a latitude and a longitude, such as 46.5582,-7.8351"
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from uav_detector.geolocation.camera_model import CameraModel
-from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.geolocation.globe import Anchor
 
 _FILM_WIDTH, _FILM_DIAGONAL = 36.0, math.hypot(36, 24)  # millimetres
 
@@ -29,9 +29,8 @@ class Telemetry(NamedTuple):
 
     def position(self, origin: tuple[float, float]) -> np.ndarray:
         """Return metres east and north of a latitude and longitude, and the height."""
-        metre_north, metre_east = np.subtract(displaced(origin[0], 0, 1, 1), (origin[0], 0))
-        east = ((self.longitude - origin[1] + 180) % 360 - 180) / metre_east
-        return np.array([east, (self.latitude - origin[0]) / metre_north, self.height])
+        xy = Anchor(np.zeros(2), *origin).place(self.latitude, self.longitude)
+        return np.array([*xy, self.height])
 
     def attitude(self) -> Rotation:
         """Return the turn from the camera's link to east-north-up."""

@@ -37,6 +37,8 @@ def feed_frame(
 ) -> None:
     """Give the pose buffer a frame's readings, and the settings in flight but for those `given`."""
     flown = {k: v for k, v in (frame.flown or {}).items() if k in vars(settings) and k not in given}
+    if (used := flown.pop("terrain", "")) and not settings.terrain:  # a path on the drone
+        pose_buffer.ground.say(f"The flight used the elevation file {used}; give it as --terrain")
     pose_buffer.settings = replace(settings, **flown) if flown else settings
     pose_buffer.telemetry = None
     pose_buffer.clock_offset = (

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from uav_detector.geolocation.camera_pose import displaced
+from uav_detector.geolocation.globe import displaced
 from uav_detector.io.bags.truth import TRUTH_TOPIC
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.messages import common
