@@ -63,6 +63,10 @@
     alert_on: ""
     # The only classes that may alert, such as "vehicle"; empty for all.
     alert_classes: ""
+    # GeoJSON, KML or KMZ files. Objects alert only inside the polygons of the first, and never
+    # inside those of the second. One that has no latitude alerts anyway. These two are not live.
+    include_zones: ""
+    exclude_zones: ""
 
     # --- classifier_node: ground positions, in metres, seconds and degrees (numbers are live) ---
     # An elevation GeoTIFF that covers the flight and its take-off point; empty for flat ground.

@@ -11,6 +11,7 @@ from uav_detector.alerting.gallery_fit import GalleryFit
 from uav_detector.alerting.raising import Origin, follow_alerts, number_earlier_alerts, raise_alerts
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.store import AlertStore
+from uav_detector.alerting.zones import Zones
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.detections import Detections
 from uav_detector.frame_result import FrameResult
@@ -34,7 +35,11 @@ class Analyser:
         self.classifier, self.clusters = classifier, Clusters(classifier.info.similar)
         self.pose_buffer, self.clock = PoseBuffer(settings.ground), Clock()
         self.tracks, self._tracker, self.tracking = self._table(0), Tracker(), settings.tracking
-        self.store, self.gallery_fit = AlertStore(), GalleryFit()
+        self.store, self.gallery_fit, self.zones = (
+            AlertStore(),
+            GalleryFit(),
+            Zones(settings.alerts),
+        )
         self.configure_alerts(settings.alerts)
 
     def __call__(
@@ -113,8 +118,8 @@ class Analyser:
     def _alert(
         self, tracks: TrackTable, slots: np.ndarray, objects: Detections, origin: Origin
     ) -> FrameResult:
-        store = self.store
-        if raised := raise_alerts(tracks, slots, objects, origin, self.alert_settings, store):
+        store, settings = self.store, self.alert_settings
+        if raised := raise_alerts(tracks, slots, objects, origin, settings, store, self.zones):
             number_earlier_alerts(store, self.clusters, tracks.embeddings.shape[1])
             objects = replace(objects, alerts=np.isin(objects.tracks, [a.track for a in raised]))
         objects, moved = follow_alerts(tracks, slots, objects, origin, store)

@@ -14,6 +14,7 @@ from uav_detector.alerting.duplicates import UNDECIDED, earlier_alert
 from uav_detector.alerting.rules import RULES, of_classes
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.store import AlertStore
+from uav_detector.alerting.zones import Zones
 from uav_detector.core import boxes
 from uav_detector.core.detections import Detections
 from uav_detector.core.labels import UNKNOWN, class_of, is_unknown, subclass_of
@@ -41,14 +42,17 @@ def raise_alerts(
     origin: Origin,
     settings: AlertSettings,
     store: AlertStore,
+    zones: Zones,
 ) -> list[Alert]:
     """Add to the store, and return, an alert for each new object that a rule wants."""
     rows = np.flatnonzero(of_objects(tracks.confirmed & (tracks.alerts == 0), slots))
     wanted = np.any([rule(tracks, slots[rows], settings) for rule in RULES], axis=0)
     if listed(settings.alert_classes):
         wanted &= of_classes(tracks, slots[rows], settings.alert_classes)
+    rows = rows[wanted]
+    rows = rows[zones.allow(objects.positions[rows], origin.camera_pose)]
     raised = []
-    for row in rows[wanted].tolist():
+    for row in rows.tolist():
         slot = slots[row]
         earlier = earlier_alert(tracks, slot, store, origin.similar)
         if earlier != UNDECIDED:

@@ -34,6 +34,8 @@ class AlertSettings(Settings):
         "", "Classes or known sub-classes that alert as well, with commas between.", live=True
     )
     alert_classes: str = setting("", "The only classes that may alert; empty for all.", live=True)
+    include_zones: str = setting("", "A GeoJSON, KML or KMZ file: alert only inside its polygons.")
+    exclude_zones: str = setting("", "Another such file: never alert inside its polygons.")
 
     def check_names(self, labels: Collection[str], classes: Collection[str]) -> None:
         """Refuse a name that neither gallery nor model has: misspelt, it would silence alerts."""

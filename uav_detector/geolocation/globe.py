@@ -22,10 +22,10 @@ class Anchor(NamedTuple):
         east, north = (xy - self.position[:2]).T
         return np.column_stack(displaced(self.latitude, self.longitude, east, north))
 
-    def place(self, latitude: float, longitude: float) -> np.ndarray:
-        """Return the x and y of a latitude and longitude."""
+    def place(self, latitude: float | np.ndarray, longitude: float | np.ndarray) -> np.ndarray:
+        """Return the (..., 2) x and y of latitudes and longitudes."""
         turned = [(longitude - self.longitude + 180) % 360 - 180, latitude - self.latitude]
-        return self.position[:2] + np.multiply(turned, _metres_a_degree(self.latitude))
+        return self.position[:2] + np.stack(turned, axis=-1) * _metres_a_degree(self.latitude)
 
 
 def displaced(latitude: float, longitude: float, east: float, north: float) -> list[float]:

@@ -1,4 +1,4 @@
-"""A pinhole camera over flat ground, in metres, east-north-up (REP 103)."""
+"""A pinhole camera, in metres, east-north-up (REP 103)."""
 
 from __future__ import annotations
 

@@ -13,15 +13,16 @@ from uav_detector.core.labelled import LabelledFrame, from_visibility
 from uav_detector.messages.images import decode_compressed
 from uav_detector.simulation.bodies import FLEET, TRAINED, UNKNOWNS
 from uav_detector.simulation.camera import Camera, attitude
+from uav_detector.simulation.hills import Hills
 from uav_detector.simulation.render import View, render
+from uav_detector.simulation.route import on_route
 from uav_detector.simulation.settings import FlightSettings
 from uav_detector.simulation.world import World
 
-_SPEED = 6.0  # metres a second, eastwards
 _SWAY_PERIODS = np.array([31, 23, 17, 11, 3])  # seconds
 _STILLS_A_WORLD = 16
 # Mixed into the seed, so that no flight shows a world that training saw.
-_FLIGHTS, _STILLS, _NOISE, _AIRCRAFT = range(4)
+_FLIGHTS, _STILLS, _NOISE, _AIRCRAFT, _HILLS = range(5)
 
 
 def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
@@ -29,18 +30,28 @@ def fly(settings: FlightSettings) -> Iterator[tuple[float, Camera, View]]:
     rng = np.random.default_rng([_FLIGHTS, settings.seed])
     phases = rng.uniform(0, 2 * np.pi, 5)
     unknowns = UNKNOWNS if settings.strangers else ()
-    world = World(rng, _SPEED * settings.duration, FLEET, unknowns)
+    breadth = (settings.lanes - 1) * settings.lane_spacing
+    world = World(rng, settings.lane_length, FLEET, unknowns, breadth=breadth)
+    if settings.hills:
+        world.hills = hills_of(settings)
     if settings.aircraft:
         world.park_aircraft(np.random.default_rng([_AIRCRAFT, settings.seed]))
     for index in range(settings.frames):
         time = index / settings.rate
         north, up, yaw, tilt, roll = np.sin(phases + 2 * np.pi * time / _SWAY_PERIODS)
+        x, y, heading = on_route(settings, time)
+        xy = np.array([x, y + 14 * north])
         camera = Camera(
             (settings.width, settings.width * 9 // 16),
-            np.array([_SPEED * time, 14 * north, settings.altitude * (1 + 0.08 * up)]),
-            attitude(28 * yaw, 24 + 11 * tilt, 1.5 * roll),
+            np.array([*xy, world.heights(xy) + settings.altitude * (1 + 0.08 * up)]),
+            attitude(heading + 28 * yaw, 24 + 11 * tilt, 1.5 * roll),
         )
         yield time, camera, render(world, camera, time, rng)
+
+
+def hills_of(settings: FlightSettings) -> Hills:
+    """Return a flight's hills."""
+    return Hills(np.random.default_rng([_HILLS, settings.seed]), settings.hills)
 
 
 class PoseNoise:

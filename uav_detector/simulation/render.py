@@ -11,10 +11,12 @@ from uav_detector.core import boxes
 from uav_detector.simulation.bodies import Part, look_of
 from uav_detector.simulation.camera import Camera
 from uav_detector.simulation.ground import RESOLUTION
+from uav_detector.simulation.hills import Hills
 from uav_detector.simulation.world import World
 
 _OVERSAMPLING = 4
 _SUBPIXEL_BITS = 4
+_MESH = 8  # pixels between the lines of sight that are followed to the hills
 # Corners 0 to 3 are a part's bottom and 4 to 7 its top; each face runs anticlockwise from outside.
 _FACES = np.array([[0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7], [4, 5, 6, 7]])
 
@@ -52,11 +54,31 @@ def _ground(world: World, camera: Camera) -> np.ndarray:
     # Whole map repeats are taken off the camera's position: OpenCV's warp has 16-bit coordinates.
     period = len(world.ground.texture) / RESOLUTION
     east, north = camera.position[:2] // period * period
+    if world.hills:
+        texels = (_on_hills(world.hills, camera) - (east, north)) * RESOLUTION
+        texels = cv2.resize(texels.astype(np.float32), None, fx=_MESH, fy=_MESH)
+        shown = texels[_MESH : _MESH + camera.size_wh[1], _MESH : _MESH + camera.size_wh[0]]
+        return cv2.remap(
+            world.ground.texture,
+            shown[..., 0],
+            shown[..., 1],
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_WRAP,
+        )
     texel_to_ground = np.array([[1 / RESOLUTION, 0, east], [0, 1 / RESOLUTION, north], [0, 0, 1]])
     homography = camera.matrix[:, [0, 1, 3]] @ texel_to_ground
     return cv2.warpPerspective(
         world.ground.texture, homography, camera.size_wh, borderMode=cv2.BORDER_WRAP
     )
+
+
+def _on_hills(hills: Hills, camera: Camera) -> np.ndarray:
+    """Return the x and y seen at the centre of each mesh, with one more mesh all round."""
+    u, v = np.meshgrid(
+        *((np.arange(-1, side / _MESH + 1) + 0.5) * _MESH - 0.5 for side in camera.size_wh)
+    )
+    rays = np.stack([u, v, np.ones_like(u)], axis=-1) @ np.linalg.inv(camera.matrix[:, :3]).T
+    return hills.meet(camera.position, rays)
 
 
 def _corners(part: Part) -> list[tuple[float, float, float]]:
@@ -77,7 +99,7 @@ def _draw_object(
     corners = np.array([_corners(part) for part in parts]) @ turn + position
     to_sun = np.array([*-world.ground.sun_xy, 1])
     outline = camera.project(corners)
-    shadow = camera.project(corners - corners[..., 2:] * to_sun).reshape(-1, 2)
+    shadow = camera.project(corners - (corners[..., 2:] - position[2]) * to_sun).reshape(-1, 2)
     points = outline.reshape(-1, 2)
     box = np.concatenate([points.min(axis=0), np.ptp(points, axis=0)])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ import numpy as np
 from uav_detector.core.labels import class_of
 from uav_detector.simulation.bodies import AIRCRAFT
 from uav_detector.simulation.ground import BAY_ROWS, BAYS, BLOCK, KERB, VERGE, Ground
+from uav_detector.simulation.hills import Hills
 
 _WEST_BLOCKS = 3  # populated behind the origin, so that traffic wraps round out of sight
-_ROWS = range(-3, 3)
+_SIDE_BLOCKS = 3  # populated south and north of the flight
 _UNKNOWN_SHARE = 0.12
 
 
@@ -57,11 +59,17 @@ class World:
         cast: Sequence[str],
         unknowns: Sequence[str] = (),
         crowding: float = 1.0,
+        breadth: float = 0.0,
     ) -> None:
         self.ground = Ground(rng)
+        self.hills: Hills | None = None
+        self._rows = range(-_SIDE_BLOCKS, math.ceil(breadth / BLOCK) + _SIDE_BLOCKS)
         columns = range(-_WEST_BLOCKS, int(length // BLOCK) + 6)
         places = [
-            p for c in columns for r in _ROWS for p in _places(self.ground, c, r, rng, crowding)
+            p
+            for c in columns
+            for r in self._rows
+            for p in _places(self.ground, c, r, rng, crowding)
         ]
         self._span = len(columns) * BLOCK
         self._start = np.array([(p.x, p.y, 0) for p in places])
@@ -78,7 +86,7 @@ class World:
         spots = [
             (column * BLOCK + along, row * BLOCK + along, 0)
             for column in range(-_WEST_BLOCKS, self._span // BLOCK - _WEST_BLOCKS)
-            for row in _ROWS
+            for row in self._rows
             for along in (16, 32)
             if self.ground.is_open(column, row) and rng.random() < 0.7
         ]
@@ -98,9 +106,14 @@ class World:
         fitting = [label for label in pool if (class_of(label) == "person") == place.on_foot]
         return fitting[rng.integers(len(fitting))]
 
+    def heights(self, xy: np.ndarray) -> np.ndarray:
+        """Return the ground's z at (..., 2) places."""
+        return self.hills.heights(xy) if self.hills else np.zeros(xy.shape[:-1])
+
     def positions(self, time: float) -> np.ndarray:
-        """Return each object's (x, y, 0) after `time` seconds."""
+        """Return each object's place on the ground after `time` seconds."""
         west = -_WEST_BLOCKS * BLOCK
         positions = self._start.copy()
         positions[:, 0] = (positions[:, 0] + self._speeds * time - west) % self._span + west
+        positions[:, 2] = self.heights(positions[:, :2])
         return positions

@@ -141,6 +141,7 @@ class ClassifierNode(StageNode):
             and pose_buffer.fault
             and f"no ground positions: {pose_buffer.fault}",
             pose_buffer.ground.fault and f"the ground is taken as flat: {pose_buffer.ground.fault}",
+            analyser.zones.fault,
         ]
         self._stamp_faults = analyser.clock.faults
         blind = [Health(ERROR, "the detector embeds no crop")] * (
