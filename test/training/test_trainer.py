@@ -39,26 +39,19 @@ def weights(folder):
     return Checkpoint.load(folder).states["averaged"]
 
 
-def test_a_resumed_run_ends_with_the_same_weights(frames, tmp_path):
-    list(Trainer([TrainingSet(frames)], SHORT, CPU, tmp_path / "whole").run())
-    first = Trainer([TrainingSet(frames)], SHORT, CPU, tmp_path / "cut")
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_a_resumed_run_ends_with_the_same_weights(frames, tmp_path, optimiser):
+    sets, settings = [TrainingSet(frames)], replace(SHORT, optimiser=optimiser)
+    list(Trainer(sets, settings, CPU, tmp_path / "whole").run())
+    first = Trainer(sets, settings, CPU, tmp_path / "cut")
     list(islice(first.run(), 3))
     first.save()
-    assert (
-        len(
-            list(
-                Trainer(
-                    [TrainingSet(frames)], SHORT, replace(CPU, workers=1), tmp_path / "cut"
-                ).run()
-            )
-        )
-        == 3
-    )
+    assert len(list(Trainer(sets, settings, replace(CPU, workers=1), tmp_path / "cut").run())) == 3
     torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"))
     with pytest.raises(UserError, match="other seed"):
-        Trainer([TrainingSet(frames)], replace(SHORT, seed=1), CPU, tmp_path / "cut")
+        Trainer(sets, replace(settings, seed=1), CPU, tmp_path / "cut")
     with pytest.raises(UserError, match="other data"):
-        Trainer([TrainingSet(frames[:-1])], SHORT, CPU, tmp_path / "cut")
+        Trainer([TrainingSet(frames[:-1])], settings, CPU, tmp_path / "cut")
 
 
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(dataset, tmp_path):

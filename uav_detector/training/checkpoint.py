@@ -30,7 +30,7 @@ _FORMAT_2_RECIPE = {
 }  # fmt: skip
 _FORMAT_3_RECIPE = {
     "prune_to": "", "pretrained": "", "teacher": "", "backbone_rate": 0.25, "close_ups": 0.0,
-    "quarter_turns": 0.0, "grey": 0.0, "mix": [],
+    "quarter_turns": 0.0, "grey": 0.0, "optimiser": "adamw", "mix": [],
 }  # fmt: skip
 
 

@@ -34,9 +34,14 @@ class TrainingSettings(Settings):
     simulated_share: float = setting(0.1, "Share of crops from rendered frames.", 0, 0.9)
     seed: int = setting(0, "Seeds the weights and the crops.", 0, 2**32)
 
-    learning_rate: float = setting(4e-3, "AdamW's peak rate.", 0, 1)
+    optimiser: str = setting(
+        "adamw",
+        "With muon, the hidden layers take Muon and the rest AdamW.",
+        choices=("adamw", "muon"),
+    )
+    learning_rate: float = setting(4e-3, "The peak rate.", 0, 1)
     backbone_rate: float = setting(0.25, "A trained ConvNeXt backbone's share of that rate.", 0, 1)
-    weight_decay: float = setting(0.05, "AdamW's decay; with 0 it is Adam.", 0, 1)
+    weight_decay: float = setting(0.05, "Decoupled decay; with 0, AdamW is Adam.", 0, 1)
     schedule: str = setting(
         "linear",
         "How the rate falls; stepped is by a tenth at 1/2 and 5/6 of the run.",

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -34,6 +33,7 @@ from uav_detector.training.journal import Journal
 from uav_detector.training.machine import Machine
 from uav_detector.training.mix import TrainingSet, without_held_out
 from uav_detector.training.objective import Objective
+from uav_detector.training.optimisers import Optimisers
 from uav_detector.training.settings import TrainingSettings
 from uav_detector.training.start import first_objective
 
@@ -112,7 +112,7 @@ class Trainer:
         if machine.compiles:
             self._objective.fuse(machine.device.type == "cuda")
         self._parameters = list(self._objective.parameters())
-        self._optimiser = torch.optim.AdamW(_groups(self._objective, settings, machine), fused=True)
+        self._optimisers = _optimisers(self._objective, settings, machine)
         self._scaler = torch.GradScaler(
             machine.device.type, enabled=machine.precision == torch.float16
         )
@@ -154,18 +154,19 @@ class Trainer:
         torch.manual_seed(self._settings.seed * 10**8 + self.step)
         terms = objective(batch)
         values = torch.stack(list(terms.values()))
-        self._optimiser.zero_grad()
+        self._objective.zero_grad()
         torch.autograd.backward(self._scaler.scale(values.sum()))
-        self._scaler.unscale_(self._optimiser)
+        for optimiser in self._optimisers.parts:
+            self._scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(self._parameters, 10.0)
         losses = dict(zip(terms, values.tolist()))
         if not math.isfinite(sum(losses.values())):
             raise UserError(f"the loss diverged at step {self.step}; lower --learning-rate")
 
         self._advance()
-        for group in self._optimiser.param_groups:
-            group["lr"] = learning_rate(self._settings, self.done) * group["share"]
-        self._scaler.step(self._optimiser)
+        self._optimisers.set_rate(learning_rate(self._settings, self.done))
+        for optimiser in self._optimisers.parts:
+            self._scaler.step(optimiser)
         self._scaler.update()
         self._average.update_parameters(self._network)
         return losses
@@ -183,7 +184,7 @@ class Trainer:
     def save(self) -> None:
         """Write the checkpoint now."""
         states = {name: module.state_dict() for name, module in self._modules.items()}
-        for index, moments in self._optimiser.state_dict()["state"].items():
+        for index, (_, moments) in enumerate(self._optimisers.moments()):
             states[f"optimiser{index}"] = moments
         crops = _BACKGROUND_CROPS if self.done == 1 else _INTERIM_CROPS
         batches = math.ceil(crops / (2 * self._settings.pairs))
@@ -209,39 +210,29 @@ class Trainer:
         for name, module in self._modules.items():
             module.load_state_dict(checkpoint.states[name])
         # The fused optimiser needs each moment laid out in memory as its parameter is.
-        ordered = [p for group in self._optimiser.param_groups for p in group["params"]]
-        for index, parameter in enumerate(ordered):
-            self._optimiser.state[parameter] = {
-                name: torch.empty_like(parameter).copy_(value)
-                if value.ndim
-                else value.to(self._machine.device)
-                for name, value in checkpoint.states.get(f"optimiser{index}", {}).items()
-            }
+        for index, (parameter, moments) in enumerate(self._optimisers.moments()):
+            for name, value in checkpoint.states.get(f"optimiser{index}", {}).items():
+                like = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
+                moments[name] = like.copy_(value)
         self.step, self.done = checkpoint.step, checkpoint.done
         self._average.n_averaged.fill_(self.step)
 
 
-def _groups(
-    objective: Objective, settings: TrainingSettings, machine: Machine
-) -> list[dict[str, Any]]:
-    """Return AdamW's groups, each with its `share` of the learning rate.
+def _optimisers(objective: Objective, settings: TrainingSettings, machine: Machine) -> Optimisers:
+    """Let a ConvNeXt backbone that has been trained learn slowly."""
 
-    A ConvNeXt backbone that has been trained learns slowly.
-    """
-    groups: dict[tuple[bool, bool], list[Tensor]] = defaultdict(list)
+    def is_slow(name: str) -> bool:
+        return ".backbone." in name and bool(settings.init or settings.pretrained)
+
     for name, parameter in objective.named_parameters():
-        slow = ".backbone." in name and bool(settings.init or settings.pretrained)
-        if slow and not machine.learns(name):
+        if is_slow(name) and not machine.learns(name):
             parameter.requires_grad_(False)
-        groups[slow, parameter.ndim <= 1].append(parameter)
-    return [
-        {
-            "params": parameters,
-            "share": settings.backbone_rate if slow else 1.0,
-            "weight_decay": 0.0 if flat else settings.weight_decay,
-        }
-        for (slow, flat), parameters in sorted(groups.items())
-    ]
+    return Optimisers(
+        objective,
+        lambda name: settings.backbone_rate if is_slow(name) else 1.0,
+        settings.weight_decay,
+        machine.precision if settings.optimiser == "muon" else None,
+    )
 
 
 def _check(sets: Sequence[TrainingSet], settings: TrainingSettings, machine: Machine) -> None:
