@@ -148,9 +148,9 @@ def test_a_margin_tells_how_rare_it_is_among_known_objects(rng):
 
 def test_an_object_that_the_edge_cuts_is_allowed_to_look_stranger(rng):
     held, blurred = examples(FLEET, rng), around(0, 200, rng, 0.08)
-    assert unknown_share(classify(held, blurred)) > 2 * unknown_share(
-        classify(held, blurred, x=1250)
-    )
+    whole, cut = (classify(held, blurred, x=x) for x in (50, 1250))
+    assert (cut.novelty <= whole.novelty).all()
+    assert unknown_share(cut) < unknown_share(whole) - 0.2
     assert unknown_share(classify(held, around(9, 200, rng), x=1250)) == 1
 
 

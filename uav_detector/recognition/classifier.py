@@ -18,6 +18,7 @@ from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.individuals import Individuals, are_individuals
 from uav_detector.recognition.matching import Matcher
 from uav_detector.recognition.relative_size import relative_sizes
+from uav_detector.recognition.second_opinion import SecondOpinion
 
 _EDGE_MARGIN = 8.0  # input pixels: the box of a cut object often stops short of the edge
 _EDGE_ALLOWANCE = 3.0  # half a car looks novel, so its margin is this much lower
@@ -54,8 +55,14 @@ class Classification(NamedTuple):
 class Classifier:
     """Keeps the gallery's prototypes and thresholds. `head_classes` are the detector's."""
 
-    def __init__(self, gallery: Gallery, info: EmbedderInfo, head_classes: Sequence[str]) -> None:
-        self.info, self.head_classes = info, np.array(head_classes)
+    def __init__(
+        self,
+        gallery: Gallery,
+        info: EmbedderInfo,
+        head_classes: Sequence[str],
+        second: SecondOpinion | None = None,
+    ) -> None:
+        self.info, self.head_classes, self._second = info, np.array(head_classes), second
         self._verified = np.isin(self.head_classes, info.classes)
         self.use(gallery)
 
@@ -94,7 +101,9 @@ class Classifier:
             return relative_sizes(objects, everyone)[rows]
 
         if (matcher := self._matcher) and len(rows):
-            match, limits = matcher(embeddings, measure, self._class_odds[heads]), self._thresholds
+            opinion = self._second(objects, rows, matcher.labels) if self._second else None
+            match = matcher(embeddings, measure, self._class_odds[heads], opinion)
+            limits = self._thresholds
             margins = match.novelty_logits - limits[match.classes, np.digitize(sizes, SIZE_BANDS)]
             margins /= self.gallery.calibration.tail
             nearest, usual = matcher.labels[match.nearest], matcher.usual_sizes[match.nearest]

@@ -22,6 +22,7 @@ _SHARPNESS = 11.0  # a prototype's density is exp(sharpness * cosine)
 _RAREST = 0.25  # a sub-class is taken to be at least this common, beside its class's commonest
 _UNSEEN = 1e-3 * math.exp(_SHARPNESS)  # the density of things like nothing in the background
 _NAMING = 0.3  # the priors' power: in full they would all but never name a rare sub-class
+_RAREST_NAMED = 0.03  # as `_RAREST`, in naming
 _HEAD_ODDS = 20.0  # how sure the gallery must be to overrule the rough class head
 _FEWEST_SIZES = 20  # examples with a relative size, from which it counts for their sub-class
 _MISFIT = 6.0  # log odds for each squared unit of relative size from a sub-class's own
@@ -67,6 +68,7 @@ class Matcher:
         totals = np.bincount(index, examples.weights)
         commonest = (totals[:, None] * self._in_class).max(axis=0)[self._class_of_label]
         self._priors = np.maximum(totals / commonest, _RAREST).astype(np.float32)
+        self._naming = np.maximum(totals / commonest, _RAREST_NAMED).astype(np.float32) ** _NAMING
 
     def class_odds(self, head_classes: np.ndarray) -> np.ndarray:
         """Return the odds of each class here, for each that the rough head may choose.
@@ -76,24 +78,32 @@ class Matcher:
         overruled = (head_classes[:, None] != self.classes) & np.isin(self.classes, head_classes)
         return np.where(overruled, 1 / _HEAD_ODDS, 1.0)
 
+    def densities(self, embeddings: np.ndarray) -> np.ndarray:
+        """Return (objects, labels): how well each sub-class explains each unit vector."""
+        return _density(embeddings, self._prototypes) @ self._shares
+
     def __call__(
         self,
         embeddings: np.ndarray,
         measure: Callable[[np.ndarray], np.ndarray],
         class_odds: np.ndarray | float = 1.0,
+        opinion: np.ndarray | None = None,
     ) -> Match:
         """Match unit vectors, each with its row of `class_odds`.
 
         `measure` returns the objects' relative sizes, given those that their appearance suggests.
+        An `opinion` has another embedder's `densities` for our labels, with 0 for those that it
+        lacks. It bears on the name alone.
         """
         density = _density(embeddings, self._prototypes)
         by_label = density @ self._shares
         classes = ((by_label * self._priors) @ self._in_class * class_odds).argmax(axis=1)
 
-        naming = self._priors**_NAMING
         by_label *= self._class_of_label == classes[:, None]
-        expected = np.nan_to_num(self.usual_sizes)[(by_label * naming).argmax(axis=1)]
-        by_label *= _size_odds(measure(expected)[:, None], self.usual_sizes)
+        named = self._naming * (by_label if opinion is None else _pooled(by_label, opinion))
+        expected = np.nan_to_num(self.usual_sizes)[named.argmax(axis=1)]
+        size_odds = _size_odds(measure(expected)[:, None], self.usual_sizes)
+        by_label *= size_odds
 
         density *= self._prototypes_of_class[classes]
         closest = density.max(axis=1)
@@ -102,9 +112,19 @@ class Matcher:
         return Match(
             classes=classes,
             distances=np.sqrt(np.maximum(2 - 2 * np.log(closest) / _SHARPNESS, 0)),
-            nearest=(by_label * naming).argmax(axis=1),
+            nearest=(named * size_odds).argmax(axis=1),
             novelty_logits=np.log((elsewhere + _UNSEEN) / (by_label @ self._priors)),
         )
+
+
+def _pooled(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the geometric means of two densities, where the other has one.
+
+    The best of them is scaled to what it was, so a label that only we know is no worse off.
+    """
+    means, shared = np.sqrt(own * other), own * (other > 0)
+    scale = shared.max(axis=1) / np.maximum(means.max(axis=1), 1e-30)
+    return np.where(other > 0, means * scale[:, None], own)
 
 
 def _mixture(own: Examples) -> tuple[np.ndarray, np.ndarray]:
