@@ -10,7 +10,9 @@ from uav_detector.recognition.prototypes import condense
 
 _FEWEST, _PLENTY = 5, 20  # objects, which a broad sub-class needs; and which always make one
 _VIEWS = 12  # that are kept of an object
-_DOUBT = 0.1  # of the distance within which views are alike: the unit of a margin
+# These are in the distance within which views are alike.
+_DOUBT = 0.1  # the unit of a margin
+_LEAD, _WIDEST = 0.5, 2.4  # by which a match must beat the background's best; and its furthest
 
 
 def are_individuals(examples: Examples, info: EmbedderInfo) -> np.ndarray:
@@ -44,8 +46,9 @@ class Individuals:
         self._views, self._labels = np.concatenate(views), np.array(labels)
         background = info.background.reshape(-1, self._views.shape[1])
         commonness = (self._views @ background.T).max(axis=1) if len(background) else info.alike
-        self._least = np.clip(commonness, (info.similar + info.alike) / 2, info.alike)
-        self._doubt = _DOUBT * (1 - info.alike)
+        reach = 1 - info.alike
+        self._least = np.clip(commonness + _LEAD * reach, 1 - _WIDEST * reach, info.alike)
+        self._doubt = _DOUBT * reach
 
     def __call__(self, embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each object's nearest label, and a margin that is positive if it is unlike it."""
