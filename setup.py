@@ -19,6 +19,9 @@ DESK = [
     "av>=17",
     "tifffile>=2025.1",
     "imagecodecs>=2024.12",  # tifffile's decompressors
+    "contourpy>=1.2",
+    "mgrs>=1.5",
+    "shapely>=2.1",
 ]
 
 
@@ -45,10 +48,15 @@ setup(
     ],
     install_requires=[
         "click>=8.0",
+        "defusedxml>=0.7",
         "numpy>=1.21",
         "onnx>=1.13",
+        "pyproj>=3.5",
+        "pytak>=7.6",
         "PyYAML>=5.3",
         "scipy>=1.6",
+        "shapely>=2.0",
+        "tifffile>=2023.7",
         f"opencv-python-headless>=4.5; {OFF_JETSON}",
         f"onnxruntime>=1.16; {OFF_JETSON}",
     ],
