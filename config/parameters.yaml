@@ -100,6 +100,18 @@
     # with the distance from the take-off point, and moves no position. 0 for a level site.
     ground_slope: 0.2
 
+    # --- classifier_node: Cursor-on-Target ---
+    # Send alerts to TAK at udp://, udp+broadcast://, tcp:// or tls://HOST:PORT; empty for nowhere.
+    cot_url: ""
+    # What a marker's name begins with, and the seconds that it lasts after it was last sent.
+    cot_callsign: UAV
+    cot_stale: 86400
+    # For tls, PEM files without a password: the client's certificate with its key, and the
+    # authority that signed the server's. Then the name in the server's, if it is not HOST.
+    cot_certificate: ""
+    cot_ca: ""
+    cot_server_name: ""
+
     # --- visualizer_node ---
     # The annotated stream's limit, in kbit/s. (live)
     stream_kbps: 1400

@@ -11,11 +11,12 @@ ENV CYCLONEDDS_URI=file:///opt/drone/install/uav_detector/share/uav_detector/con
 # hadolint ignore=DL3008
 RUN apt-get update && apt-get install -y --no-install-recommends \
     python3-click python3-opencv python3-pip python3-scipy \
-    ros-humble-rmw-cyclonedds-cpp ros-humble-rviz2 ros-humble-vision-msgs \
+    ros-humble-foxglove-bridge ros-humble-rmw-cyclonedds-cpp ros-humble-rviz2 ros-humble-vision-msgs \
     && rm -rf /var/lib/apt/lists/*
 # Ubuntu's SciPy 1.8 needs a NumPy below 1.25.
 RUN python3 -m pip install --no-cache-dir \
-    "mcap>=1.3" "numpy<1.25" "onnx>=1.13" "onnxruntime>=1.16" "rosbags>=0.11.9,<0.12" "zstandard>=0.19"
+    "mcap>=1.3" "numpy<1.25" "onnx>=1.13" "onnxruntime>=1.16" "rosbags>=0.11.9,<0.12" "zstandard>=0.19" \
+    "defusedxml>=0.7" "pyproj>=3.5" "pytak>=7.6" "shapely>=2.0" "tifffile>=2023.7"
 
 WORKDIR /opt/drone
 COPY docker/drivers src/drivers

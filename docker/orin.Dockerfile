@@ -7,11 +7,13 @@ ENV RMW_IMPLEMENTATION=rmw_cyclonedds_cpp
 
 # The base image points pip at an index of its own, over plain HTTP. Its ROS needs NumPy 1.
 RUN python3 -m pip install --no-cache-dir --index-url https://pypi.org/simple \
-    "click>=8" "numpy<2" "onnx>=1.13,<1.18" pycuda==2024.1.2 "scipy>=1.6"
+    "click>=8" "numpy<2" "onnx>=1.13,<1.18" pycuda==2024.1.2 "scipy>=1.6" \
+    "defusedxml>=0.7" "pyproj>=3.5" "pytak>=7.6" "shapely>=2.0" "tifffile>=2023.7"
 
 WORKDIR /opt/drone
 COPY docker/drivers src/drivers
 COPY docker/mavros_msgs src/mavros_msgs
+COPY docker/px4_msgs src/px4_msgs
 COPY . src/uav_detector
 RUN . "$ROS_SETUP" && colcon build --cmake-args -DBUILD_TESTING=OFF
 

@@ -1,4 +1,4 @@
-"""On the laptop: rviz2, and the node that watches the link."""
+"""On the laptop: rviz2 or Foxglove's bridge, and the node that watches the link."""
 
 from __future__ import annotations
 
@@ -6,16 +6,22 @@ import os
 from collections.abc import Mapping
 
 from launch import Action, LaunchDescription
-from launch.actions import Shutdown
+from launch.actions import LogInfo, Shutdown
 from launch_ros.actions import Node
 
 from uav_detector.ros.launch import actions as launch_actions
 from uav_detector.ros.launch import planning
-from uav_detector.ros.launch.planning import Plan
+from uav_detector.ros.launch.planning import Argument, Plan
+
+ARGUMENTS = (
+    planning.NAMESPACE_ARGUMENT,
+    Argument("viewer", "rviz", "What shows the flight.", ["rviz", "foxglove"]),
+)
+# By default the bridge lets any host publish, call services and set parameters.
+_WATCH_ONLY = {"address": "127.0.0.1", "port": 8765, "capabilities": ["connectionGraph"]}
 
 
-def _start(given: Mapping[str, str]) -> list[Action]:
-    namespace = given["namespace"]
+def _rviz(namespace: str) -> list[Action]:
     rviz = Node(
         package="rviz2",
         executable="rviz2",
@@ -25,9 +31,32 @@ def _start(given: Mapping[str, str]) -> list[Action]:
         additional_env=planning.driver_environment(os.environ),
         on_exit=Shutdown(reason="rviz2 was closed"),
     )
-    return [*launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace), rviz]
+    return [rviz]
+
+
+def _foxglove(namespace: str) -> list[Action]:
+    bridge = Node(
+        package="foxglove_bridge",
+        executable="foxglove_bridge",
+        parameters=[_WATCH_ONLY],
+        additional_env=planning.flight_environment(os.environ),
+        on_exit=Shutdown(reason="foxglove_bridge has ended"),
+    )
+    address, layout = (
+        "ws://{address}:{port}".format(**_WATCH_ONLY),
+        planning.foxglove_layout(namespace),
+    )
+    return [bridge, LogInfo(msg=f"In Foxglove, open {address} and import the layout {layout}")]
+
+
+def _start(given: Mapping[str, str]) -> list[Action]:
+    namespace, viewer = given["namespace"], _rviz if given["viewer"] == "rviz" else _foxglove
+    return [
+        *launch_actions.nodes(Plan(("operator_node",), [], {}, {}), namespace),
+        *viewer(namespace),
+    ]
 
 
 def generate_launch_description() -> LaunchDescription:
     """See the module's docstring."""
-    return launch_actions.description([planning.NAMESPACE_ARGUMENT], _start)
+    return launch_actions.description(ARGUMENTS, _start)

@@ -1,4 +1,4 @@
-"""Generate vision_msgs, tf2_msgs and mavros_msgs into the running environment, by the ROS wheels.
+"""Generate vision_msgs, tf2_msgs and docker/'s messages into this environment, by the ROS wheels.
 
 No package registry carries them. Where ROS 2 is installed, use its own packages instead.
 """
@@ -91,6 +91,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for package, definitions in PACKAGES.items():
             _write(Path(folder, package), package, definitions)
-        shutil.copytree(Path(__file__).parents[1] / "docker/mavros_msgs", f"{folder}/mavros_msgs")
+        for own in Path(__file__).parents[1].glob("docker/*_msgs"):
+            shutil.copytree(own, Path(folder, own.name))
         for source in Path(folder).iterdir():
             build(source)

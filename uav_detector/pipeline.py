@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from uav_detector.alerting.cot import open_cot
 from uav_detector.alerting.sinks import AlertSink
 from uav_detector.analyser import Analyser
 from uav_detector.core import frames
@@ -58,6 +59,8 @@ class Pipeline:
         self.analyser = Analyser(classifier, settings)
         self._fixed: Collection[str] = ()  # the parameters that the user gave
         self.sinks: list[AlertSink] = self.analyser.store.sinks
+        self._cot = open_cot(settings.cot)
+        self.sinks += filter(None, [self._cot])
 
     def find(self, image: np.ndarray, moving: bool) -> Detections:
         """Return a BGR frame's objects, not yet labelled: the first two nodes' work."""
@@ -157,7 +160,9 @@ class Pipeline:
         self.analyser.restart()
 
     def close(self) -> None:
-        """Free the runtime's memory. The pipeline takes no frame after this."""
+        """Finish sending to TAK, and free the runtime's memory. It takes no frame after this."""
+        if self._cot:
+            self._cot.close()
         self.detector.engine.close()
         if self.embedder:
             self.embedder.engine.close()

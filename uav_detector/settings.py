@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any
 
+from uav_detector.alerting.cot.settings import CotSettings
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.core.errors import UserError
 from uav_detector.core.settings import Settings
@@ -29,6 +30,7 @@ class PipelineSettings:
     tracking: TrackingSettings = field(default_factory=TrackingSettings)
     alerts: AlertSettings = field(default_factory=AlertSettings)
     ground: GroundSettings = field(default_factory=GroundSettings)
+    cot: CotSettings = field(default_factory=CotSettings)
 
     @classmethod
     def of(cls, parameters: Mapping[str, Any]) -> PipelineSettings:

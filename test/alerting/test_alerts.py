@@ -217,7 +217,7 @@ def test_an_unknown_object_that_passes_behind_an_alerted_one_alerts_when_they_pa
     flight.see([STRANGE])
     for spacing in range(0, 30, 2):
         flight.see([STRANGE, ODD], 0.2, spacing=spacing)
-        assert len(flight.alerts) == 1 + (spacing >= 15)
+        assert len(flight.alerts) == 1 + (spacing >= 12)
 
 
 def test_a_bag_that_starts_again_alerts_again_under_a_new_id():

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from uav_detector.core.clock import SECOND
 from uav_detector.core.errors import BadFrameError, UserError
+from uav_detector.messages import px4
 
 if TYPE_CHECKING:
     from uav_detector.io.bags.reader import Bag
@@ -33,18 +35,24 @@ def open_bag(given: str) -> Bag:
     return Bag(path)
 
 
-def _records(bag: Bag, topics: tuple[str, ...], loop: bool) -> Iterator[tuple[str, int, bytes]]:
+def _records(bag: Bag, kinds: dict[str, str], loop: bool) -> Iterator[tuple[str, int, bytes]]:
     from uav_detector.io.bags.types import BagTypes
 
     store = BagTypes().store
     while True:
-        for record in bag.records(topics):
+        for record in bag.records(kinds):
             try:
-                data = store.serialize_cdr(record.decode(), bag.topics[record.topic].msgtype)
+                message = record.decode()
             except BadFrameError as error:
                 _log.warning("Skipped a message: %s", error)
                 continue
-            yield record.topic, record.time, bytes(data)
+            if bag.types[record.topic] == px4.TYPES["gimbal"]:  # as `px4_node` does
+                message.header.stamp.sec, message.header.stamp.nanosec = divmod(record.time, SECOND)
+            yield (
+                record.topic,
+                record.time,
+                bytes(store.serialize_cdr(message, kinds[record.topic])),
+            )
         if not loop:
             return
 
@@ -60,8 +68,9 @@ def play(folder: str, topics: tuple[str, ...], rate: float, loop: bool) -> None:
 
     try:
         bag = open_bag(folder)
+        kinds = {name: px4.STANDARD.get(bag.types[name], bag.types[name]) for name in topics}
         with suppress(KeyboardInterrupt):
-            publish({name: bag.types[name] for name in topics}, _records(bag, topics, loop), rate)
+            publish(kinds, _records(bag, kinds, loop), rate)
     except UserError as error:
         sys.exit(f"Error: {error}")
 

@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 
 from uav_detector.alerting.alert import Alert
-from uav_detector.messages.common import Types, header
+from uav_detector.messages.common import Types, fix, header
 from uav_detector.messages.detection_array import Labelled, to_detection_array
 from uav_detector.messages.images import jpeg_message
-from uav_detector.messages.navigation import INPUTS
-
-_APPROXIMATED = 1  # NavSatFix's COVARIANCE_TYPE_APPROXIMATED
 
 
 def to_alert(types: Types, frame_id: str, alert: Alert) -> Any:
@@ -39,12 +36,5 @@ def to_alert_fix(types: Types, alert: Alert) -> Any:
         return None
     covariance = np.zeros((3, 3))
     covariance[:2, :2] = np.reshape(alert.covariance, (2, 2))
-    return types[INPUTS["fix"]](
-        header=header(types, alert.last_stamp or alert.stamp, str(alert.track)),
-        status=types["sensor_msgs/msg/NavSatStatus"](status=0, service=0),
-        latitude=float(alert.latitude_longitude[0]),
-        longitude=float(alert.latitude_longitude[1]),
-        altitude=float("nan"),
-        position_covariance=covariance.ravel(),
-        position_covariance_type=_APPROXIMATED,
-    )
+    stamped = header(types, alert.last_stamp or alert.stamp, str(alert.track))
+    return fix(types, stamped, (*alert.latitude_longitude, np.nan), (0, 0), covariance)

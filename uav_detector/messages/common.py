@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Protocol
 
+import numpy as np
+
 
 class Types(Protocol):
     """A source of message classes. Constructors are given every field, by keyword."""
@@ -36,4 +38,24 @@ def pose(
     return types["geometry_msgs/msg/Pose"](
         position=types["geometry_msgs/msg/Point"](**dict(zip("xyz", map(float, xyz)))),
         orientation=types["geometry_msgs/msg/Quaternion"](**dict(zip("xyzw", map(float, xyzw)))),
+    )
+
+
+def fix(
+    types: Types,
+    stamped: Any,
+    place: Iterable[float],
+    status: tuple[int, int] = (0, 1),
+    covariance: np.ndarray | None = None,
+) -> Any:
+    """Return a `NavSatFix` at a latitude, longitude and altitude.
+
+    `status` is `NavSatStatus`'s status and service, by default a fix by GPS.
+    """
+    return types["sensor_msgs/msg/NavSatFix"](
+        header=stamped,
+        status=types["sensor_msgs/msg/NavSatStatus"](status=status[0], service=status[1]),
+        **dict(zip(("latitude", "longitude", "altitude"), map(float, place))),
+        position_covariance=np.zeros(9) if covariance is None else covariance.ravel(),
+        position_covariance_type=int(covariance is not None),  # unknown, or approximated
     )

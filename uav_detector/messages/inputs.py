@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 
 from uav_detector.core.errors import UserError
-from uav_detector.messages import topics
+from uav_detector.messages import px4, topics
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE
 from uav_detector.messages.navigation import INPUTS, POSES
 
@@ -45,6 +45,17 @@ def camera_topic(
     )
 
 
+def candidates(offered: Mapping[str, str], name: str) -> list[str]:
+    """Return the topics that could be a position input, but for our own fixes and PX4's inputs."""
+    kinds = POSES if name == "pose" else (INPUTS[name],)
+    return sorted(
+        topic
+        for topic, kind in offered.items()
+        if px4.STANDARD.get(kind, kind) in kinds
+        and not (topic.endswith(f"/{topics.ALERT_FIX}") or "/fmu/in/" in topic)
+    )
+
+
 def position_topics(
     offered: Mapping[str, str], camera: str, given: Mapping[str, str | None]
 ) -> dict[str, str]:
@@ -54,9 +65,7 @@ def position_topics(
     """
     chosen = {}
     for name, msgtype in INPUTS.items():
-        kinds = POSES if name == "pose" else (msgtype,)
-        found = sorted(topic for topic, kind in offered.items() if kind in kinds)
-        found = [topic for topic in found if not topic.endswith(f"/{topics.ALERT_FIX}")]
+        kinds, found = POSES if name == "pose" else (msgtype,), candidates(offered, name)
         if wanted := given.get(name):
             if (topic := "/" + wanted.lstrip("/")) not in found:
                 raise UserError(

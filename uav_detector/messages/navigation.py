@@ -101,10 +101,16 @@ def from_mavlink_gimbal(quaternion: Any, flags: int) -> tuple[str, np.ndarray] |
     MAVLink's axes are forward, right, down, from north in yaw lock and from the drone's heading in
     follow. MAVROS passes them on as they are.
     """
-    xyzw = _xyzw(quaternion) * (1, -1, -1, 1)
+    xyzw = _xyzw(quaternion)
     if not np.linalg.norm(xyzw) > 0.5:
         return None
     stated = flags & (_YAW_IN_VEHICLE_FRAME | _YAW_IN_EARTH_FRAME)
     if not flags & (_YAW_IN_EARTH_FRAME if stated else _YAW_LOCK):
-        return HEADING_FRAME, xyzw
-    return WORLD_FRAME, (Rotation.from_euler("z", np.pi / 2) * Rotation.from_quat(xyzw)).as_quat()
+        return HEADING_FRAME, xyzw * (1, -1, -1, 1)
+    return WORLD_FRAME, from_north_east_down(xyzw)
+
+
+def from_north_east_down(xyzw: np.ndarray) -> np.ndarray:
+    """Turn a forward-right-down body's attitude into a forward-left-up one's in east-north-up."""
+    x, y, z, w = xyzw
+    return np.array([x + y, x - y, w - z, w + z]) / np.sqrt(2)

@@ -145,7 +145,11 @@ class StageNode(Node):
         when, cause = self._last_bad
         if time.monotonic() - when < SILENCE:
             return [Health(ERROR if silent else WARN, f"skipping frames: {cause}")]
-        return [Health(ERROR, f"no frame for {self.meter.idle:.0f} s")] if silent else []
+        return [Health(ERROR, self.silence())] if silent else []
+
+    def silence(self) -> str:
+        """Say that nothing comes in."""
+        return f"no frame for {self.meter.idle:.0f} s"
 
     def values(self) -> dict[str, Any]:
         """Return the figures that go with the diagnostics."""

@@ -64,14 +64,6 @@ def readings(types: common.Types, header: Any, camera: Camera) -> dict[str, Any]
             "header": types["std_msgs/msg/Header"](stamp=header.stamp, frame_id="map"),
             "pose": common.pose(types, camera.position, camera.attitude.as_quat()),
         },
-        "fix": {
-            "header": header,
-            "status": types["sensor_msgs/msg/NavSatStatus"](status=0, service=1),
-            "latitude": latitude,
-            "longitude": longitude,
-            "altitude": float(camera.position[2]),
-            "position_covariance": np.zeros(9),
-            "position_covariance_type": 0,
-        },
     }
-    return {name: types[INPUTS[name]](**values) for name, values in fields.items()}
+    fix = common.fix(types, header, (latitude, longitude, camera.position[2]))
+    return {**{name: types[INPUTS[name]](**values) for name, values in fields.items()}, "fix": fix}

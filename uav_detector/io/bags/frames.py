@@ -17,7 +17,7 @@ from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.records import Record
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
-from uav_detector.messages.inputs import position_topics
+from uav_detector.messages.inputs import candidates, position_topics
 from uav_detector.messages.navigation import INPUTS, POSES, TELEMETRY
 from uav_detector.messages.notes import NOTE, from_note
 
@@ -81,9 +81,9 @@ def located_frames(bag: Bag, camera: str, given: Mapping[str, str | None]) -> It
 
 def _why_no_pose(bag: Bag) -> str:
     """Say why no pose was chosen, if the bag has anything to suggest that one is expected."""
-    if poses := [topic for topic, kind in bag.types.items() if kind in POSES]:
+    if poses := candidates(bag.types, "pose"):
         return (
-            f"no one pose is the camera's; give --pose-topic, one of {', '.join(sorted(poses))}, "
+            f"no one pose is the camera's; give --pose-topic, one of {', '.join(poses)}, "
             "and --mount-pitch or --gimbal-topic if it is the body's"
         )
     if INPUTS["fix"] in bag.types.values() or bag.of_type(*POSES):

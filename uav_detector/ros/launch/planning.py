@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import uuid
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ import yaml
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import shipped_file
 from uav_detector.core.storage import read_yaml, replacing, user_folder
-from uav_detector.messages import inputs, topics
+from uav_detector.messages import inputs, px4, topics
 from uav_detector.messages.navigation import INPUTS
 from uav_detector.messages.operator import map_frame
 from uav_detector.ros.launch import network
@@ -29,6 +30,11 @@ _BUFFER_ALONE = '<Internal><SocketReceiveBufferSize max="64MiB"/></Internal>'
 _SEGMENT, _NODE_SEGMENT = (f"<segment_size>{mib * 2**20}<" for mib in (64, 16))
 _MAVROS = {"pose": "local_position/pose", "fix": "global_position/global"}
 _MAVROS_GIMBAL = "gimbal_control/device/attitude_status"
+# Launch arguments that stand in for the parameters of their names.
+_TEXTS = (
+    "model", "gallery", "engine", "terrain", "take_off", "include_zones", "exclude_zones",
+    "cot_url",
+)  # fmt: skip
 _SPLIT_SECONDS = 30  # what a power cut can cost, at most
 _KEPT = (
     topics.ALERTS, topics.ALERT_IMAGE, topics.ALERT_FIX, topics.STATES, topics.REPLIES,
@@ -62,6 +68,15 @@ PIPELINE_ARGUMENTS = (
         "true lets the operator name alerts, in place of the parameter.",
         ["", *SWITCH],
     ),
+    Argument("terrain", "", "An elevation GeoTIFF, in place of the parameter."),
+    Argument("take_off", "", "LATITUDE,LONGITUDE, in place of the parameter."),
+    Argument(
+        "include_zones", "", "GeoJSON or KML to alert only inside, in place of the parameter."
+    ),
+    Argument(
+        "exclude_zones", "", "GeoJSON or KML never to alert inside, in place of the parameter."
+    ),
+    Argument("cot_url", "", "Where TAK takes alerts, in place of the parameter."),
     Argument("camera_info_topic", "", "CameraInfo; empty for the one beside the camera."),
     Argument("pose_topic", "", "PoseStamped or Odometry of the camera, or of what carries it."),
     Argument("gimbal_topic", "", "QuaternionStamped of a gimbal."),
@@ -76,6 +91,13 @@ PIPELINE_ARGUMENTS = (
         ["off", "fixed", "gimbal"],
     ),
     Argument("mavros_namespace", "/mavros", "Where MAVROS publishes."),
+    Argument(
+        "px4",
+        "off",
+        "Take the pose and fix from PX4's own topics, for a fixed camera or a gimbal.",
+        ["off", "fixed", "gimbal"],
+    ),
+    Argument("px4_namespace", "", "What stands before PX4's /fmu/out, such as /uav_1."),
 )
 
 
@@ -91,7 +113,7 @@ class Plan(NamedTuple):
 def plan(given: Mapping[str, str]) -> Plan:
     """Turn `PIPELINE_ARGUMENTS` and `image_topic` into nodes."""
     files = parameter_files(given["params_file"])
-    overrides: dict[str, Any] = {n: given[n] for n in ("model", "gallery", "engine") if given[n]}
+    overrides: dict[str, Any] = {n: given[n] for n in _TEXTS if given[n]}
     if given["naming"]:
         overrides["naming"] = given["naming"] == "true"
     if given["mount_pitch"]:
@@ -106,17 +128,30 @@ def plan(given: Mapping[str, str]) -> Plan:
     nodes: tuple[str, ...] = ONBOARD_NODES
     if given["mavros"] != "off":
         remappings.update({name: f"{mavros}/{topic}" for name, topic in _MAVROS.items()})
+    if given["px4"] != "off":
+        if given["mavros"] != "off":
+            raise UserError("mavros and px4 would both give the pose; leave one of them off")
+        nodes += ("px4_node",)
+        remappings.update({name: px4.CONVERTED[name] for name in _px4_inputs(given)})
+        remappings.update({t: _resolve(t, given["px4_namespace"]) for t in px4.TOPICS.values()})
     remappings.update({name: given[f"{name}_topic"] for name in INPUTS if given[f"{name}_topic"]})
     if given["mavros"] == "gimbal":
         nodes += ("mavros_gimbal_node",)
         remappings["gimbal_status"] = f"{mavros}/{_MAVROS_GIMBAL}"
-    if given["mavros"] == "gimbal" or given["gimbal_topic"]:
+    autopilot = "mavros" if given["px4"] == "off" else "px4"
+    if given[autopilot] == "gimbal" or given["gimbal_topic"]:
         overrides["gimbal"] = True
-    elif given["mavros"] == "fixed" and not (
+    elif given[autopilot] == "fixed" and not (
         "mount_pitch" in overrides or _sets(files[1:], "mount_pitch")
     ):
-        raise UserError("mavros:=fixed needs mount_pitch:=DEGREES, which is 90 for straight down")
+        raise UserError(
+            f"{autopilot}:=fixed needs mount_pitch:=DEGREES, which is 90 for straight down"
+        )
     return Plan(nodes, files, overrides, remappings)
+
+
+def _px4_inputs(given: Mapping[str, str]) -> list[str]:
+    return {"off": [], "fixed": ["pose", "fix"], "gimbal": list(px4.TOPICS)}[given["px4"]]
 
 
 def _number(name: str, text: str) -> float:
@@ -290,10 +325,17 @@ def replay(given: Mapping[str, str], offered: Mapping[str, str]) -> tuple[Plan, 
     if given["mavros"] == "gimbal" and not asked["gimbal"]:  # as our node had converted it
         converted = _resolve("gimbal", given["namespace"])
         asked["gimbal"] = converted if converted in offered else ""
+    for name in _px4_inputs(given):  # as our node had converted it, or as PX4 sent it
+        recorded = (
+            _resolve(px4.CONVERTED[name], given["namespace"]),
+            wired.remappings[px4.TOPICS[name]],
+        )
+        asked[name] = asked[name] or next((topic for topic in recorded if topic in offered), "")
     chosen = {topics.IMAGE: camera, **inputs.position_topics(offered, camera, asked)}
     command = [sys.executable, "-m", "uav_detector.cli.play", "--rate", given["rate"]]
     command += ["--loop"] * (given["loop"] == "true")
-    overrides = {**wired.overrides, "use_sim_time": True}
+    # A flight's parameter file must not put its old alerts on the team's map again.
+    overrides = {**wired.overrides, "use_sim_time": True, "cot_url": given["cot_url"]}
     nodes = Plan(ONBOARD_NODES, wired.parameter_files, overrides, chosen)
     return nodes, [*command, str(bag.resolve()), *chosen.values()]
 
@@ -303,6 +345,14 @@ def rviz_configuration(namespace: str) -> Path:
     text = shipped_file("config/operator.rviz").read_text()
     own = text.replace(" Frame: map", f" Frame: {map_frame(namespace)}")
     return _cached("operator", namespace, ".rviz", own)
+
+
+def foxglove_layout(namespace: str) -> Path:
+    """Write a copy of the shipped layout with this drone's topics and frames, and return it."""
+    text = shipped_file("config/foxglove.json").read_text()
+    own = text.replace(f'"/{topics.NAMESPACE}/', '"' + _resolve("", namespace).rstrip("/") + "/")
+    own = re.sub('("(?:followTf|frameId)": ")map', rf"\g<1>{map_frame(namespace)}", own)
+    return _cached("foxglove", namespace, ".json", own)
 
 
 def _cached(kind: str, namespace: str, suffix: str, text: str) -> Path:

@@ -129,7 +129,7 @@ class ClassifierNode(StageNode):
     def health(self) -> list[Health]:
         """See `StageNode.health`."""
         analyser, archive = self._analyser, self._alerts.outbox.archive
-        pose_buffer = analyser.pose_buffer
+        pose_buffer, cot = analyser.pose_buffer, self._alerts.outbox.cot
         warnings = [
             archive.fault,
             time.monotonic() < self._started + _LOSS_SHOWN and archive.loss,
@@ -142,6 +142,7 @@ class ClassifierNode(StageNode):
             and f"no ground positions: {pose_buffer.fault}",
             pose_buffer.ground.fault and f"the ground is taken as flat: {pose_buffer.ground.fault}",
             analyser.zones.fault,
+            cot and cot.fault,
         ]
         self._stamp_faults = analyser.clock.faults
         blind = [Health(ERROR, "the detector embeds no crop")] * (

@@ -1,4 +1,4 @@
-"""The sink that puts alerts on disk, and only then on their topics."""
+"""The sink that puts alerts on disk, and only then on their topics and to TAK."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import shutil
 import time
 
 from uav_detector.alerting.alert import Alert
+from uav_detector.alerting.cot import open_cot
+from uav_detector.alerting.cot.settings import CotSettings
 from uav_detector.alerting.store import REMEMBERED
 from uav_detector.alerting.storing.archive import Archive
 from uav_detector.alerting.storing.records import CLOSE_UP, FIRST_VIEW, PARTS, key_of
@@ -28,6 +30,7 @@ class Outbox:
 
     def __init__(self, node: StageNode, analyser: Analyser, views: Views) -> None:
         self._analyser, self._store, self._topics = analyser, analyser.store, AlertTopics(node)
+        self.cot = open_cot(node.settings(CotSettings))
         self.flight, folder = flight_id(), drone_folder(node.get_namespace())
         journals = sorted((user_folder("state") / "flights").glob("*.jsonl"))
         if node.get_parameter("use_sim_time").value:  # a replay's alerts are not the drone's
@@ -61,7 +64,7 @@ class Outbox:
                     crop, sighting = json.loads(view)
                     views.add(alert.track, Sighting(*sighting), Crop.read(crop).patch)
             if alert.track in again:
-                self._topics.send(alert, new=True)
+                self._publish(alert, new=True)
             close_up = archive.pictures.get(key_of(alert.track, CLOSE_UP))
             if close_up and (alert.track in again or alert.state == "new"):
                 self._topics.send_close_up(alert, close_up)
@@ -79,7 +82,7 @@ class Outbox:
         self.archive.put_picture(alert.track, CLOSE_UP, jpeg)
         self.archive.commit()
         if self.waiting.pop(alert.track, None):
-            self._topics.send(alert, new=True)
+            self._publish(alert, new=True)
         self._topics.send_close_up(alert, jpeg)
 
     def add_view(self, number: int, crop: Crop, sighting: Sighting) -> None:
@@ -93,9 +96,14 @@ class Outbox:
         self.archive.use_numbers(max(analyser.tracks.last_id, analyser.clusters.last_number))
         self.archive.commit()
         for alert in [alert for alert in self.waiting.values() if alert.raised < overdue]:
-            self._topics.send(self.waiting.pop(alert.track), new=True)
+            self._publish(self.waiting.pop(alert.track), new=True)
         while self._changed:
-            self._topics.send(self._changed.pop(next(iter(self._changed))), new=False)
+            self._publish(self._changed.pop(next(iter(self._changed))), new=False)
+
+    def _publish(self, alert: Alert, new: bool) -> None:
+        self._topics.send(alert, new)
+        if self.cot:
+            self.cot.send(alert, new)
 
     def _keep_up(self) -> None:
         """Store the latest places, and drop what has long been answered."""
@@ -117,3 +125,5 @@ class Outbox:
         """Store what is left."""
         self._keep_up()
         self.archive.close()
+        if self.cot:
+            self.cot.close()

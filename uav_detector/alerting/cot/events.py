@@ -1,0 +1,59 @@
+"""An alert as an event of MITRE's Cursor-on-Target schema, version 2.0."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta, timezone
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from uav_detector.alerting.alert import Alert
+from uav_detector.alerting.cot.settings import CotSettings
+from uav_detector.core.clock import SECOND
+from uav_detector.core.labels import class_of
+
+_HEADER = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+# Of unknown affiliation, on the ground: a vehicle, or anything else.
+_TYPES, _OTHER, _DELETE = {"vehicle": "a-u-G-E-V"}, "a-u-G", "t-x-d-d"
+_FROM_IMAGERY = "m-i"
+_UNKNOWN = "9999999"  # ATAK's mark for a height or an error
+_DATED = 10**9 * SECOND  # a smaller stamp counts from a video's start or from boot
+
+
+def to_event(alert: Alert, uid: str, settings: CotSettings, now: datetime) -> bytes:
+    """Return the marker of an alert that has a latitude or, for a false one, its removal."""
+    label, (latitude, longitude) = alert.name or alert.label, alert.latitude_longitude or (0, 0)
+    kind = _TYPES.get(class_of(alert.name) if alert.name else alert.class_name, _OTHER)
+    event = Element(
+        "event",
+        version="2.0",
+        uid=f"{uid}.delete" if alert.false else uid,
+        type=_DELETE if alert.false else kind,
+        how=_FROM_IMAGERY,
+        time=_time(now),
+        start=_time(now),
+        stale=_time(now + timedelta(seconds=settings.cot_stale)),
+    )
+    error = _UNKNOWN if alert.error_m is None else f"{alert.error_m:.1f}"
+    place = {"lat": f"{latitude:.7f}", "lon": f"{longitude:.7f}", "hae": _UNKNOWN}
+    SubElement(event, "point", place, ce=error, le=_UNKNOWN)
+    detail = SubElement(event, "detail")
+    if alert.false:
+        SubElement(detail, "link", uid=uid, type=kind, relation="none")
+        SubElement(detail, "__forcedelete")
+    else:
+        callsign = f"{settings.cot_callsign} {alert.track} {label}"
+        SubElement(detail, "contact", callsign=_printable(callsign))
+        remarks = f"{label}, {alert.state}, score {alert.score:.2f}, error {error} m"
+        if alert.last_stamp > _DATED:
+            seen = datetime.fromtimestamp(alert.last_stamp // SECOND, timezone.utc)
+            remarks += f", last seen {seen:%Y-%m-%d %H:%M:%S} UTC"
+        SubElement(detail, "remarks").text = _printable(remarks)
+    return _HEADER + tostring(event, "unicode").encode()
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def _printable(text: str) -> str:
+    """Return text without the characters that XML cannot hold."""
+    return "".join(character if character.isprintable() else " " for character in text)
