@@ -48,7 +48,7 @@ def build(
     """Build and verify the TensorRT engines for a camera, so that a flight need not wait for it."""
     from uav_detector.detection.detector import Detector
     from uav_detector.engines.choice import open_engine
-    from uav_detector.engines.model_file import read_model
+    from uav_detector.engines.detector_file import read_detector
     from uav_detector.engines.reference import verify
     from uav_detector.recognition.loading import model_for, open_crop_embedder
 
@@ -58,7 +58,7 @@ def build(
             crops.engine.prepare()
     with closing(open_engine(chosen)) as built:
         width, height = Detector(built, detector).prepare(camera)
-        gap = verify(built, (width, height), read_model(model_path(chosen.model)))
+        gap = verify(built, (width, height), read_detector(model_path(chosen.model)))
     verdict = f"It differs from the reference outputs: {gap}." if gap else "It is not verified."
     click.echo(f"The {width}x{height} engine is ready. {verdict}")
 
@@ -74,12 +74,15 @@ def calibrate(
 ) -> None:
     """Measure a model on pictures or footage like yours, so that a CPU can run it in INT8."""
     from uav_detector.core.storage import guard_output
+    from uav_detector.detection.engine import YoloInfo
     from uav_detector.engines.calibrating import measure_ranges, write_calibrated
-    from uav_detector.engines.model_file import read_model
+    from uav_detector.engines.detector_file import read_detector
     from uav_detector.io.playing import Player, check_whole
     from uav_detector.io.sources import open_frames
 
-    stored, footage = read_model(model_path(model)), open_frames(source, topic)
+    stored, footage = read_detector(model_path(model)), open_frames(source, topic)
+    if isinstance(stored.info, YoloInfo):
+        raise UserError("a YOLO runs as it was exported; export it in INT8 with Ultralytics")
     if not output and stored.path != Path(model).expanduser():
         raise UserError("a shipped model is not changed in place; give -o FILE")
     if output and output.resolve() != stored.path.resolve():

@@ -27,6 +27,7 @@ class FrameFacts(NamedTuple):
     run: int = 0  # tells one start of the detector from another
     motions: np.ndarray = np.empty((0, 3, 3), np.float32)  # as `CameraMotion` gives them
     min_score: float = 0.0  # objects below it only serve the tracks
+    nms_iou: float = 0.0  # as `YoloInfo` has it; 0 for our own models
 
 
 @dataclass(frozen=True)

@@ -43,10 +43,18 @@ def scaled_size(frame_wh: tuple[int, int], scale: float) -> tuple[int, int]:
 def rescale(image: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the scaled image and the exact factors (x, y, x, y) that take boxes with it."""
     size = scaled_size(size_of(image), scale)
-    # Below a half, bilinear sampling skips pixels, and with them tiny objects.
-    method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
-    factors = np.tile(np.divide(size, size_of(image)), 2).astype(np.float32)
-    return cv2.resize(image, size, interpolation=method), factors
+    scaled = cv2.resize(image, size, interpolation=interpolation(scale))
+    return scaled, box_factors(size_of(image), size)
+
+
+def interpolation(scale: float) -> int:
+    """Return OpenCV's method: below a half, bilinear sampling skips pixels, and so tiny objects."""
+    return cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+
+
+def box_factors(frame_wh: tuple[int, int], scaled_wh: tuple[int, int]) -> np.ndarray:
+    """Return what takes a box from a frame into a scaled copy."""
+    return np.tile(np.divide(scaled_wh, frame_wh), 2).astype(np.float32)
 
 
 def pad(image: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

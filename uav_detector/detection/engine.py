@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,6 +25,31 @@ class ModelInfo:
     # These two are set on export.
     fingerprint: str = ""  # of the weights behind the embeddings
     background_embeddings: tuple[tuple[float, ...], ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class YoloInfo(ModelInfo):
+    """That of an Ultralytics export. It has no anchors, and `strides` holds only the coarsest."""
+
+    input_wh: tuple[int, int] = (640, 640)  # as it was exported
+    fixed: bool = True  # whether it takes no other size
+    nms_iou: float = 1.0  # above which its own NMS drops a box; 1 if it needs none
+
+
+class Placement(NamedTuple):
+    """How a frame becomes an input: it is scaled, put at a corner, and padded all round."""
+
+    frame_wh: tuple[int, int]
+    scaled_wh: tuple[int, int]
+    corner_xy: tuple[int, int]
+    input_wh: tuple[int, int]
+    interpolation: int  # OpenCV's
+
+
+class YoloOutputs(NamedTuple):
+    """The output of an Ultralytics graph, once it is adapted."""
+
+    rows: np.ndarray  # (N, 6): left, top, right and bottom in input pixels, score, class
 
 
 class Outputs(NamedTuple):
@@ -49,9 +74,10 @@ class Engine(Protocol):
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """Get ready for inputs of about this size, and return the size that `run` takes."""
 
-    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:
         """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels.
 
+        It returns `Outputs` or, for a YOLO, which takes no boxes, `YoloOutputs`.
         Candidates are embedded as far as they lie within the first box's width and height, so the
         detector gives the frame's own there, without its padding. An engine may leave out all but
         `SPARE_ROWS` of the candidates whose objectness is below `floor`.

@@ -16,7 +16,13 @@ _BAND = 32.0  # input pixels
 
 
 def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
-    """Return the surviving candidates, best first, each at the mean of the boxes like it."""
+    """Return the surviving candidates, best first, each at the mean of the boxes like it.
+
+    A YOLO's boxes stay where it put them, and are cut to the frame only now, as Ultralytics does.
+    """
+    own_iou = candidates.frame.nms_iou
+    if own_iou and settings.nms == "auto":
+        settings = replace(settings, nms="iou", iou_threshold=own_iou)
     order = np.argsort(-candidates.scores, kind="stable")
     xywh = candidates.boxes[order].astype(np.float64) * candidates.frame.scale
     c = candidates.frame.mmpw_c
@@ -24,11 +30,14 @@ def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
     overlap = boxes.iou(*_gather(xywh, strong, weak))
     # MMPW is in pixels, so on its own it would leave duplicates on large objects.
     clash = overlap > settings.iou_threshold
-    if settings.nms == "mmpw":
+    if settings.nms != "iou":
         rest = np.flatnonzero(~clash)
         likeness = boxes.mmpw(*_gather(xywh, strong[rest], weak[rest]), c, settings.mmpw_weight)
         clash[rest] = likeness > settings.mmpw_threshold
     kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
+    if own_iou:
+        objects = candidates.take(order[kept])
+        return replace(objects, boxes=boxes.clip(objects.boxes, objects.frame.size_wh))
 
     votes = clash & kept[strong] & (overlap > _VOTING_IOU)
     votes &= (scores[weak] >= SURE) | (scores[strong] < SURE)
@@ -50,7 +59,7 @@ def _cores(xywh: np.ndarray, settings: NmsSettings, c: float) -> np.ndarray:
     through the Wasserstein term, and so only if their centres are within its reach.
     """
     least, reach = settings.iou_threshold, 0.0
-    if settings.nms == "mmpw":
+    if settings.nms != "iou":
         threshold, weight = settings.mmpw_threshold, settings.mmpw_weight
         least = min(least, threshold * (1 + weight / 2))
         reach = math.sqrt(c) * math.log(weight / (threshold - (1 - weight) * least))

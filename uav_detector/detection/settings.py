@@ -28,9 +28,10 @@ class NmsSettings(Settings):
     """From candidates to objects."""
 
     nms: str = setting(
-        "mmpw",
-        "With mmpw, either measure drops a box; with iou, that alone.",
-        choices=("mmpw", "iou"),
+        "auto",
+        "With mmpw, either measure drops a box; with iou, that alone. Auto is mmpw for our models, "
+        "and a YOLO's own NMS for it.",
+        choices=("auto", "mmpw", "iou"),
         live=True,
     )
     mmpw_threshold: float = setting(

@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from uav_detector.core.errors import EngineError
 from uav_detector.core.shipped import embedder_path, model_path
 from uav_detector.detection.engine import Engine
+from uav_detector.engines.detector_file import read_detector
 from uav_detector.engines.embedder_file import CropEngine, read_embedder
-from uav_detector.engines.model_file import read_model
 from uav_detector.engines.settings import ModelSettings
 
 _log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def open_engine(settings: ModelSettings, one_size: bool = False) -> Engine:
     With `one_size`, TensorRT keeps its first input size: in flight, frames of another shape are
     fitted into that rather than wait for a build.
     """
-    model = read_model(model_path(settings.model))
+    model = read_detector(model_path(settings.model))
     engine: Engine
     with _runtime(settings) as name:
         if name == "tensorrt":

@@ -22,7 +22,7 @@ from uav_detector.engines.half_weights import narrow, widen
 
 FORMAT_VERSION = 1
 IMAGE, BOXES = "image", "boxes"  # the graph's inputs
-_METADATA_KEY = "uav_detector"
+METADATA_KEY = "uav_detector"
 _BACKGROUND_KEY = "cohort"
 _REMEDY = "make one with `uav-detector export`"
 
@@ -51,22 +51,38 @@ def write_model(
         "reference": reference and [array.astype(float).round(4).tolist() for array in reference],
     }
     text = json.dumps({"format_version": FORMAT_VERSION, **info_record(info), **measured})
-    onnx.helper.set_model_props(model, {_METADATA_KEY: text})
+    onnx.helper.set_model_props(model, {METADATA_KEY: text})
     narrow(model.graph)
     with replacing(path) as scratch:
         scratch.write_bytes(model.SerializeToString())
 
 
-def read_model(path: Path) -> ModelFile:
-    """Read a model and check that it is one of ours."""
+def read_onnx(path: Path) -> tuple[onnx.ModelProto, dict[str, str]]:
+    """Read any ONNX file, and its metadata."""
     if not path.is_file():
         raise UserError(f"{path}: no such model file; check the path or {_REMEDY}")
     try:
         model = onnx.load_model_from_string(read_bounded(path, limits.MODEL_BYTES))
-        metadata = json.loads({p.key: p.value for p in model.metadata_props}[_METADATA_KEY])
+    except DecodeError as error:
+        raise UserError(
+            f"{path} is damaged or not a uav_detector model; expected ONNX, from "
+            "`uav-detector export` or `yolo export format=onnx`"
+        ) from error
+    return model, {p.key: p.value for p in model.metadata_props if isinstance(p.value, str)}
+
+
+def read_model(path: Path) -> ModelFile:
+    """Read a model and check that it is one of ours."""
+    return own_model(path, *read_onnx(path))
+
+
+def own_model(path: Path, model: onnx.ModelProto, properties: Mapping[str, str]) -> ModelFile:
+    """Check what `read_onnx` gave."""
+    try:
+        metadata = json.loads(properties[METADATA_KEY])
         version = metadata["format_version"]
         widen(model.graph)
-    except (DecodeError, KeyError, TypeError, ValueError, RecursionError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise UserError(f"{path} is damaged or not a uav_detector model; {_REMEDY}") from error
     if version != FORMAT_VERSION:
         raise UserError(

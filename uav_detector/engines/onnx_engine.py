@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 
 from uav_detector.core.errors import EngineError
-from uav_detector.detection.engine import Outputs
+from uav_detector.detection.engine import Outputs, YoloInfo, YoloOutputs
 from uav_detector.engines.embedder_file import Embedded, EmbedderFile
 from uav_detector.engines.graph import FLOOR, with_floor
 from uav_detector.engines.int8 import with_int8_trunk
@@ -43,7 +43,8 @@ class OnnxEngine:
         self.name = f"ONNX Runtime {onnxruntime.__version__} ({precision}, CPU)"
         try:
             graph = onnx.load_model_from_string(model.content)
-            with_floor(graph)
+            if not isinstance(self.info, YoloInfo):
+                with_floor(graph)
             if self._int8:
                 with_int8_trunk(graph, model.ranges)
             self._session = open_session(graph)
@@ -58,11 +59,13 @@ class OnnxEngine:
         """See `Engine.prepare`."""
         return input_wh
 
-    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:
         """See `Engine.run`."""
         image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA) if self._int8 else image
         inputs = {IMAGE: image[None], BOXES: boxes, FLOOR: np.array(floor, np.float32)}
         try:
+            if isinstance(self.info, YoloInfo):
+                return YoloOutputs(*self._session.run(None, {IMAGE: image[None]}))
             return Outputs(*self._session.run(None, inputs))
         except Exception as error:
             raise EngineError(f"{self.name} failed ({error}); check the model") from error

@@ -6,6 +6,7 @@ The picture is small and repeated over the input, so that one reference serves a
 from __future__ import annotations
 
 import logging
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +17,7 @@ from uav_detector.core.crops import cut_crops
 from uav_detector.core.errors import EngineError
 from uav_detector.core.shipped import shipped_file
 from uav_detector.detection.decoding import decode_boxes, scores_of
-from uav_detector.detection.engine import GIVEN_BOXES, Engine, Outputs
+from uav_detector.detection.engine import GIVEN_BOXES, Engine, Outputs, YoloInfo
 from uav_detector.engines.embedder_file import CropEngine, EmbedderFile
 from uav_detector.engines.model_file import ModelFile
 
@@ -78,17 +79,37 @@ def disagreement(engine: Engine, input_wh: tuple[int, int], reference: Outputs) 
     return Disagreement(*np.median(gaps, axis=1).tolist())
 
 
+def _yolo_disagreement(engine: Engine, input_wh: tuple[int, int], model: ModelFile) -> Disagreement:
+    """Compare with ONNX Runtime, since the file holds no reference outputs."""
+    from uav_detector.engines.onnx_engine import OnnxEngine
+
+    image, unused = frames.repeated(_picture(), input_wh), np.ones((GIVEN_BOXES, 4), np.float32)
+    found, wanted = (one.run(image, unused).rows for one in (engine, OnnxEngine(model, int8=False)))
+    wanted = wanted[np.argsort(-wanted[:, 4])[:_ROWS]]
+    offsets = abs(found[:, None, :4] - wanted[:, :4]).max(axis=2)
+    sizes = np.sqrt(np.maximum((wanted[:, 2:4] - wanted[:, :2]).prod(axis=1), 1))
+    scores = abs(found[:, None, 4] - wanted[:, 4])
+    twins = (offsets / sizes + scores).argmin(axis=0), np.arange(len(wanted))
+    return Disagreement(*np.median([offsets[twins] / sizes, scores[twins], 0 * sizes], 1).tolist())
+
+
 def verify(engine: Engine, input_wh: tuple[int, int], model: ModelFile) -> Disagreement | None:
     """Refuse an engine that disagrees with its model. None means that it cannot be told."""
-    if model.reference is None:
+    if isinstance(model.info, YoloInfo):
+        if not find_spec("onnxruntime"):
+            _log.warning("Not verified: a YOLO is held against onnxruntime, which is not installed")
+            return None
+        gap = _yolo_disagreement(engine, input_wh, model)
+    elif model.reference is None:
         _log.warning(
             "Not verified: %s has no reference outputs; see `engine calibrate`", model.path
         )
         return None
-    if np.less(input_wh, _SMALLEST_INPUT).any():
+    elif np.less(input_wh, _SMALLEST_INPUT).any():
         _log.warning("Not verified: the input is smaller than %dx%d", *_SMALLEST_INPUT)
         return None
-    gap = disagreement(engine, input_wh, model.reference)
+    else:
+        gap = disagreement(engine, input_wh, model.reference)
     if not gap.is_tolerable:
         raise EngineError(
             f"{engine.name} is refused: it differs from the model's reference outputs, {gap}; "

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from uav_detector.core.crops import SIDE
-from uav_detector.detection.engine import Outputs
+from uav_detector.detection.engine import Outputs, YoloInfo, YoloOutputs
 from uav_detector.engines.embedder_file import BATCH, Embedded, EmbedderFile
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.engines.reference import verify, verify_embedder
@@ -20,7 +21,10 @@ class TensorRtEngine:
     on_gpu = True
 
     def __init__(self, model: ModelFile, one_size: bool) -> None:
-        self._runner = TensorRtRunner(model.content, (IMAGE, BOXES), Outputs._fields)
+        is_yolo = isinstance(model.info, YoloInfo)
+        self._outputs = YoloOutputs if is_yolo else Outputs
+        inputs = (IMAGE,) if is_yolo else (IMAGE, BOXES)
+        self._runner = TensorRtRunner(model.content, inputs, self._outputs._fields)
         self.info, self.name = model.info, self._runner.name
         self._model, self._one_size = model, one_size
         self._size: tuple[int, int] | None = None
@@ -37,9 +41,9 @@ class TensorRtEngine:
             self._size = input_wh
         return self._size
 
-    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Outputs:  # noqa: ARG002
+    def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:  # noqa: ARG002
         """See `Engine.run`. Its shapes are fixed, so it always returns every candidate."""
-        return Outputs(*self._runner.run(image, boxes))
+        return self._outputs(*self._runner.run(image, boxes))
 
     def close(self) -> None:
         """See `Engine.close`."""

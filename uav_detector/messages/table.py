@@ -34,6 +34,7 @@ def _layout(dimensions: int) -> np.dtype:
             ("class", "<i4"),
             ("embedding", "<f4", (dimensions,)),
             ("min_score", "<f4"),
+            ("nms_iou", "<f4"),
         ]
     )
 
@@ -58,7 +59,7 @@ def to_table(types: Types, header: Any, detections: Detections) -> Any:
     facts["frame_sequence"], facts["frame_size"] = frame.sequence, frame.size_wh
     facts["fingerprint"] = list(bytes.fromhex(frame.fingerprint))
     facts["run"], facts["motions"][: frame.motions.size] = frame.run, frame.motions.ravel()
-    facts["min_score"] = frame.min_score
+    facts["min_score"], facts["nms_iou"] = frame.min_score, frame.nms_iou
     objects["box"], objects["score"] = detections.boxes, detections.scores
     objects["class"], objects["embedding"] = detections.classes, detections.embeddings
     return types[TABLE](
@@ -99,6 +100,7 @@ def from_table(message: Any) -> Detections:
         run=int(facts["run"]),
         motions=motions[motions.any(axis=(1, 2))],
         min_score=float(facts["min_score"]),
+        nms_iou=float(facts["nms_iou"]),
     )
     columns = (rows[name][1:].copy() for name in ("box", "score", "class", "embedding"))
     return Detections.unlabelled(frame, *columns)

@@ -14,7 +14,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from uav_detector.detection.decoding import LOG_SIZE_LIMIT
+from uav_detector.detection.decoding import CANDIDATES, LOG_SIZE_LIMIT
 from uav_detector.detection.engine import GIVEN_BOXES, ModelInfo, Outputs
 from uav_detector.engines.calibrating import write_calibrated
 from uav_detector.engines.half_weights import round_weights
@@ -22,7 +22,6 @@ from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.networks.network import Network
 from uav_detector.recognition.prototypes import condense
 
-CANDIDATES = 3000  # five each for 600 objects; TensorRT's TopK stops at 3,840
 _BACKGROUND_SIZE = 384
 _OPSET = 17  # from 18, TensorRT 8.5 silently reduces over every axis
 # 17 adds layer norm as one operator, which TensorRT 8.5 lacks, and changes nothing. So the graph is

@@ -11,8 +11,8 @@ import numpy as np
 from uav_detector.core import boxes, frames
 from uav_detector.core.crops import cut_crops
 from uav_detector.core.detections import Detections
-from uav_detector.core.errors import EngineError
-from uav_detector.detection.engine import Engine, ModelInfo
+from uav_detector.core.errors import EngineError, UserError
+from uav_detector.detection.engine import Engine, ModelInfo, YoloInfo
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import NmsSettings
 from uav_detector.engines.embedder_file import BATCH, CropEngine, Embedded, EmbedderInfo
@@ -43,6 +43,8 @@ class NetworkEmbedder:
 
 def network_info(model: ModelInfo) -> EmbedderInfo:
     """Describe the embedder that is inside a model."""
+    if isinstance(model, YoloInfo):
+        raise UserError("a YOLO has no embedder of its own; leave embedder empty, or give a file")
     background = np.array(model.background_embeddings, np.float32)
     return EmbedderInfo(model.fingerprint, model.trained_clips, background, _ALIKE_IN_NETWORK)
 

@@ -12,10 +12,10 @@ from uav_detector.core import boxes
 from uav_detector.core.detections import Detections
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import LabelledFrame
-from uav_detector.core.labels import checked_label
+from uav_detector.core.labels import checked_label, class_of, subclass_of
 from uav_detector.core.pairing import pair
 from uav_detector.detection.detector import Detector
-from uav_detector.detection.engine import Engine
+from uav_detector.detection.engine import Engine, ModelInfo, YoloInfo
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import DetectorSettings, NmsSettings
 from uav_detector.recognition.calibration import SMALLEST_CLASSIFIED
@@ -82,7 +82,7 @@ class Enroller:
             )
         labels, patches, sizes, measured, at_edge, weights, clips, tracks, heads = zip(*rows)
         return Examples(
-            labels=_two_level(labels, heads),
+            labels=_two_level(labels, heads, self._engine.info),
             embeddings=self._embedder.embed_patches(patches),
             sizes=np.array(sizes),
             relative_sizes=np.array(measured),
@@ -121,14 +121,18 @@ class Enroller:
         ]
 
 
-def _two_level(labels: Iterable[str], heads: Iterable[str]) -> np.ndarray:
-    """Put a one-level label under the class that the head gives most of its objects, or itself."""
+def _two_level(labels: Iterable[str], heads: Iterable[str], model: ModelInfo) -> np.ndarray:
+    """Put a one-level label under the class that the head gives most of its objects, or itself.
+
+    A YOLO's classes are never overruled, so a label of a class that it lacks is moved likewise.
+    """
     pairs = list(zip(labels, heads))
     votes: dict[str, Counter[str]] = defaultdict(Counter)
     for label, head in pairs:
-        votes[label][head or label] += bool(head)
-    names = {
-        label: label if "/" in label else f"{count.most_common(1)[0][0]}/{label}"
-        for label, count in votes.items()
-    }
+        votes[label][head or class_of(label)] += bool(head)
+    names = {}
+    for label, count in votes.items():
+        foreign = isinstance(model, YoloInfo) and class_of(label) not in model.classes
+        moved = f"{count.most_common(1)[0][0]}/{subclass_of(label) or label}"
+        names[label] = label if subclass_of(label) and not foreign else moved
     return np.array([names[label] for label, _ in pairs])

@@ -14,15 +14,16 @@ import numpy as np
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import embedder_path, gallery_path, model_path, shipped_galleries
 from uav_detector.core.storage import locked
-from uav_detector.detection.engine import Engine, ModelInfo
+from uav_detector.detection.engine import Engine, ModelInfo, YoloInfo
 from uav_detector.engines.choice import open_crop_engine, open_engine
+from uav_detector.engines.detector_file import read_detector
 from uav_detector.engines.embedder_file import EmbedderInfo, read_embedder
-from uav_detector.engines.model_file import read_model
 from uav_detector.engines.settings import NETWORK, ModelSettings
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.embedders import CropEmbedder, Embedder, NetworkEmbedder, network_info
 from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.own_classes import OwnClassifier
 from uav_detector.recognition.patches import Patch
 from uav_detector.recognition.settings import ClassifierSettings
 
@@ -32,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 def model_info(model: ModelSettings) -> ModelInfo:
     """Return the model's metadata, without starting an engine."""
-    return read_model(model_path(model.model)).info
+    return read_detector(model_path(model.model)).info
 
 
 def embedder_info(model: ModelSettings) -> EmbedderInfo:
@@ -117,7 +118,17 @@ def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Class
     gallery = Gallery.load(path)
     if gallery.fingerprint != info.fingerprint or not gallery.calibration.tail:
         gallery = gallery.recalibrated(re_embed(gallery, path, model, info), info)
-    return Classifier(gallery, info, model_info(model).classes)
+    detector = model_info(model)
+    if not isinstance(detector, YoloInfo):
+        return Classifier(gallery, info, detector.classes)
+    unmatched = sorted(set(gallery.calibration.thresholds) - set(detector.classes))
+    if unmatched and settings.gallery:
+        _log.warning(
+            "The model has no class %s, so those examples of %s are not used; "
+            "build the gallery with this --model",
+            *(" or ".join(unmatched), path),
+        )
+    return OwnClassifier(gallery, info, detector.classes)
 
 
 def re_embed(
