@@ -36,7 +36,12 @@ def test_every_image_is_humble_on_cyclone(image):
     text = (ROOT / f"docker/{image}.Dockerfile").read_text()
     assert re.search(r"^FROM \S*ros:humble-", text, re.M)
     assert "\nENV RMW_IMPLEMENTATION=rmw_cyclonedds_cpp\n" in text
-    assert image == "desktop" or "\nCOPY docker/mavros_msgs src/" in text
+    assert image == "desktop" or all(
+        f"\nCOPY docker/{name}_msgs src/" in text for name in ("mavros", "px4")
+    )
+    assert all(
+        f'"{name}>=' in text for name in ("defusedxml", "pyproj", "pytak", "shapely", "tifffile")
+    )
 
 
 def test_gscam_reopens_a_stream_that_ends():

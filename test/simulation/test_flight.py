@@ -1,12 +1,19 @@
 import numpy as np
+import pytest
 from scipy.spatial.transform import Rotation
 from support.running import fails, succeeds
 
+from uav_detector.core.errors import UserError
 from uav_detector.io.bags.reader import Bag
 from uav_detector.simulation.bodies import FLEET, UNKNOWNS, UNTRAINED
-from uav_detector.simulation.camera import Camera
+from uav_detector.simulation.camera import Camera, attitude
 from uav_detector.simulation.flight import PoseNoise, fly, training_stills
+from uav_detector.simulation.ground import RESOLUTION
+from uav_detector.simulation.hills import Hills
+from uav_detector.simulation.render import render
+from uav_detector.simulation.route import on_route
 from uav_detector.simulation.settings import FlightSettings
+from uav_detector.simulation.world import World
 
 
 def test_the_seed_decides_the_flight():
@@ -65,3 +72,27 @@ def test_the_bags_pose_and_intrinsics_put_each_object_in_its_box(tmp_path):
         u, v, _ = info.k.reshape(3, 3) @ [-left / forward, -up / forward, 1]
         assert abs(u - box.center.position.x) < box.size_x / 3
         assert abs(v - box.center.position.y) < box.size_y / 3
+
+
+def test_on_hills_the_ground_is_drawn_where_the_truth_has_it():
+    world = World(np.random.default_rng(0), 1, FLEET)
+    world.hills, world.ground.texture[:] = Hills(np.random.default_rng(0), 0.4), 0
+    spots = np.array([[60.0, 30], [30, -25]])
+    for column, row in (spots * RESOLUTION).astype(int):
+        world.ground.texture[row - 3 : row + 4, column - 3 : column + 4] = 255
+    camera = Camera((1280, 720), np.array([0, 0, 70.0]), attitude(0, 30, 0))
+    image = render(world, camera, 0, np.random.default_rng(0)).image
+    pixels = camera.project(np.column_stack([spots, world.heights(spots)])).astype(int)
+    assert np.abs(world.heights(spots)).min() > 3
+    assert (image[pixels[:, 1], pixels[:, 0]] > 200).all()
+
+
+def test_lanes_are_flown_at_one_speed_and_must_fit_the_duration():
+    settings = FlightSettings(duration=100, lanes=3, lane_spacing=40)
+    route = np.array([on_route(settings, time) for time in np.linspace(0, 100, 1001)])
+    steps = np.diff(route[:, :2], axis=0)
+    np.testing.assert_allclose(np.hypot(*steps.T), 0.6, atol=1e-3)
+    np.testing.assert_allclose(np.degrees(np.arctan2(*steps.T[::-1])), route[1:, 2], atol=1)
+    np.testing.assert_allclose(route[-1], (settings.lane_length, 80, 0), atol=1e-6)
+    with pytest.raises(UserError, match="the turns alone take 21 s"):
+        FlightSettings(duration=20, lanes=3, lane_spacing=40)

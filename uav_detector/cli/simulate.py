@@ -9,7 +9,7 @@ import click
 from uav_detector.cli.options import progress, settings_options
 from uav_detector.simulation.settings import FlightSettings
 
-_ELEVATION = "terrain.tif"
+ELEVATION = "terrain.tif"
 
 
 @click.command()
@@ -20,7 +20,7 @@ def simulate(output: Path, settings: FlightSettings) -> None:
     render_bag(output, settings)
     click.echo(f"Wrote {settings.frames} frames to {output}")
     if settings.hills:
-        click.echo(f"Its elevation file is {output / _ELEVATION}; give that as --terrain")
+        click.echo(f"Its elevation file is {output / ELEVATION}; give that as --terrain")
 
 
 def render_bag(path: Path, settings: FlightSettings) -> None:
@@ -31,4 +31,4 @@ def render_bag(path: Path, settings: FlightSettings) -> None:
 
     write_flight(path, progress(fly(settings), "Rendering", settings.frames), PoseNoise(settings))
     if settings.hills:
-        write_elevation(path / _ELEVATION, settings)
+        write_elevation(path / ELEVATION, settings)

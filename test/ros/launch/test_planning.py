@@ -1,11 +1,14 @@
+import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 from uav_detector.core.errors import UserError
-from uav_detector.messages import topics
+from uav_detector.messages import px4, topics
+from uav_detector.messages.navigation import INPUTS
 from uav_detector.ros.health import ERROR, OK, WARN, Health
 from uav_detector.ros.launch import planning
 from uav_detector.ros.operator.link import Link
@@ -26,6 +29,8 @@ def given(**arguments):
     [
         ({"params_file": "typo.yaml"}, r"typo\.yaml"),
         ({"mavros": "fixed"}, "needs mount_pitch"),
+        ({"px4": "fixed"}, "px4:=fixed needs mount_pitch"),
+        ({"px4": "gimbal", "mavros": "gimbal"}, "leave one of them off"),
         ({"mount_pitch": "down"}, "give a number"),
     ],
 )
@@ -51,6 +56,55 @@ def test_mavros_wiring(tmp_path):
     (tmp_path / "own.yaml").write_text("/**: {ros__parameters: {mount_pitch: 45}}")
     fixed = planning.plan(given(mavros="fixed", params_file=str(tmp_path / "own.yaml")))
     assert fixed.nodes == planning.ONBOARD_NODES
+
+
+def test_px4_wiring_in_flight_and_in_a_replay(tmp_path):
+    arguments = given(px4="gimbal", px4_namespace="uav_1", fix_topic="/gps/fix", bag=str(tmp_path))
+    plan = planning.plan(arguments)
+    assert (plan.nodes[-1], plan.overrides) == ("px4_node", {"gimbal": True})
+    assert [plan.remappings[name] for name in ("pose", "fix", "fmu/out/vehicle_odometry")] == [
+        "px4/pose", "/gps/fix", "/uav_1/fmu/out/vehicle_odometry",
+    ]  # fmt: skip
+    assert "/uav_detector/px4/gimbal" in planning.record_command(
+        arguments, plan.remappings, "jazzy"
+    )
+    raw = {f"/uav_1/{px4.TOPICS[name]}": px4.TYPES[name] for name in px4.TYPES}
+    ours = {f"/uav_detector/px4/{name}": INPUTS[name] for name in px4.TYPES}
+    for recorded in (raw, ours):
+        offered = {"/cam/image_raw": "sensor_msgs/msg/Image", **raw, **recorded}
+        replayed, _ = planning.replay({**arguments, "fix_topic": ""}, offered)
+        assert [replayed.remappings[name] for name in px4.TYPES] == list(recorded)
+
+
+def test_the_ground_the_zones_and_tak_are_launch_arguments():
+    texts = {"terrain": "a.tif", "take_off": "47,8", "include_zones": "b", "exclude_zones": "c"}
+    texts["cot_url"] = "udp://127.0.0.1:4242"
+    assert planning.plan(given(**texts)).overrides == texts
+
+
+@pytest.mark.parametrize(
+    ("namespace", "frame"), [("uav_detector", "map"), ("/a/b/", "a/b/map"), ("", "map")]
+)
+def test_the_foxglove_layout_shows_this_drones_topics_and_loads_no_map_tile(namespace, frame):
+    text = planning.foxglove_layout(namespace).read_text()
+    panels, prefix = json.loads(text)["configById"], f"/{namespace.strip('/')}/".replace("//", "/")
+    shown = {
+        topics.VIEW,
+        topics.VIEW_MARKERS,
+        topics.STREAM,
+        topics.ALERTS,
+        topics.ALERT_IMAGE,
+        topics.ALERT_FIX,
+    }
+    assert set(re.findall(r'"(/[\w/]+)', text)) == {
+        topics.DIAGNOSTICS,
+        *(prefix + t for t in shown),
+    }
+    assert sorted(re.findall(r'"(\w+!\w+)"[,\n]', text)) == sorted(panels)  # each is placed once
+    assert panels["3D!live"]["followTf"] == f"{frame}_in_view"
+    assert panels["3D!live"]["layers"]["ground"]["frameId"] == frame
+    maps = [panel for name, panel in panels.items() if name.startswith("map!")]
+    assert {(panel["layer"], panel["customTileUrl"]) for panel in maps} == {("custom", "data:,")}
 
 
 def test_the_users_own_dds_profiles_are_kept():
@@ -99,7 +153,7 @@ def test_a_replay_plays_the_inputs_and_none_of_the_recorded_results(tmp_path):
     plan, command = planning.replay(arguments, recorded)
     played = command[command.index(str(tmp_path)) + 1 :]
     assert played == [next(iter(recorded)), "/cam/camera_info", "/mavros/global_position/global"]
-    assert plan.overrides == {"use_sim_time": True}
+    assert plan.overrides == {"use_sim_time": True, "cot_url": ""}
     plan, _ = planning.replay({**arguments, "mavros": "fixed", "mount_pitch": "90"}, recorded)
     assert plan.remappings["pose"] == "/mavros/local_position/pose"
 
