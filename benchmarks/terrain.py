@@ -22,7 +22,7 @@ from uav_detector.simulation.settings import FlightSettings
 
 
 def alert_errors(bag: Path, **parameters: object) -> dict[str, list[tuple[float, float]]]:
-    """Return each alert's true and stated error in metres as it is raised, by the kind of ground."""
+    """Return each alert's true and stated error as it is raised, by the kind of ground."""
     every = {"alert_on": "person,vehicle", **parameters}
     errors: dict[str, list[tuple[float, float]]] = {"file": [], "flat": []}
     with Pipeline.load(terrain=bag / ELEVATION, **every) as file, Pipeline.load(**every) as flat:

@@ -8,7 +8,8 @@
     require_key: true
 
     # --- detector_node and classifier_node ---
-    # A model file, or a shipped model's name; empty for the default. Both nodes must name the same.
+    # A model file, an Ultralytics ONNX, or a shipped model's name; empty for the default. Both nodes
+    # must name the same.
     model: ""
     # The network that tells known from unknown: a file from `uav-detector train-embedder`, or
     # network for the one inside the model; empty for the shipped one. The same in both nodes.
@@ -37,8 +38,9 @@
     disk_reserve_mb: 2000
 
     # --- postprocess_node (all live) ---
-    # The measure by which two boxes of one class are the same object: mmpw or iou.
-    nms: mmpw
+    # The measure by which two boxes of one class are the same object: mmpw or iou. auto is mmpw
+    # for our models, and a YOLO's own NMS for it.
+    nms: auto
     # The weaker box is dropped above either threshold; with `nms: iou`, only above the second.
     mmpw_threshold: 0.3
     iou_threshold: 0.5

@@ -1,3 +1,4 @@
+import socket
 import ssl
 import subprocess
 import time
@@ -136,14 +137,13 @@ def test_tls_goes_only_to_the_server_that_the_certificate_names(certificates):
         with sending(server, cot_server_name="takserver", **certificates) as cot:
             cot.send(alert(), new=True)
             assert degrees(server.next()) == [47.5, -8.25]
-            server.hang_up()
     with Listener("tls", context) as server, sending(server, **certificates) as cot:
         server.open()
         cot.send(alert(), new=True)
         with pytest.raises(OSError):  # noqa: PT011 - how a refusal shows depends on OpenSSL
             server.next()
         wait_until(lambda: "cannot send" in cot.fault)
-        server.socket.close()
+        server.socket.shutdown(socket.SHUT_RDWR)  # it refuses, and keeps its port
 
 
 def test_nothing_is_sent_without_an_address_and_a_wrong_one_is_refused(certificates, tmp_path):

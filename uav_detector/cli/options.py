@@ -28,7 +28,9 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace an earlier output.")
 topic_option = click.option("--topic", help="A bag's camera topic, where it has several.")
-model_option = click.option("--model", default="", help="A model file, or a shipped model's name.")
+model_option = click.option(
+    "--model", default="", help="A model file, an Ultralytics ONNX, or a shipped model's name."
+)
 
 
 def _frame_size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
