@@ -33,6 +33,11 @@ class Nodes:
         return name
 
 
+def attribute(node: onnx.NodeProto, name: str) -> Any:
+    """Return the value of a node's attribute, or None."""
+    return next((helper.get_attribute_value(a) for a in node.attribute if a.name == name), None)
+
+
 def ancestors(graph: onnx.GraphProto, tensors: Iterable[str]) -> list[onnx.NodeProto]:
     """Return the nodes that these tensors depend on, each after those that it needs.
 

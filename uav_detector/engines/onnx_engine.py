@@ -16,6 +16,10 @@ from uav_detector.engines.embedder_file import Embedded, EmbedderFile
 from uav_detector.engines.graph import FLOOR, with_floor
 from uav_detector.engines.int8 import with_int8_trunk
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
+from uav_detector.engines.pointwise import with_planar_perceptrons
+from uav_detector.engines.upsampling import with_late_upsampling
+
+_NARROWEST_PLANAR = 64  # channels; below this a MatMul is the faster
 
 
 def open_session(model: onnx.ModelProto) -> Any:
@@ -45,6 +49,9 @@ class OnnxEngine:
             graph = onnx.load_model_from_string(model.content)
             if not isinstance(self.info, YoloInfo):
                 with_floor(graph)
+                if not self._int8:
+                    with_late_upsampling(graph.graph)
+                    with_planar_perceptrons(graph.graph, _NARROWEST_PLANAR)
             if self._int8:
                 with_int8_trunk(graph, model.ranges)
             self._session = open_session(graph)
