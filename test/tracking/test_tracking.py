@@ -10,6 +10,7 @@ from support.builders import any_box, detections
 from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.detection.motion import CameraMotion
+from uav_detector.tracking.association import second_boxes
 from uav_detector.tracking.table import CAPACITY, TrackTable
 from uav_detector.tracking.tracker import Tracker
 
@@ -131,3 +132,16 @@ def test_a_new_track_inherits_nothing_from_its_slots_last_one():
     tracks.ids[5] = 0
     assert (tracks.start(3, now=9).tolist(), tracks.ids[5], tracks.born[5]) == ([5], 7, 9)
     assert {name for name, array in columns.items() if np.any(array[5])} == {"ids", "born"}
+
+
+@given(st.integers(0, 2**32), st.integers(0, 60))
+def test_second_boxes_are_those_that_comparing_every_pair_finds(seed, count):
+    rng = np.random.default_rng(seed)
+    xywh = rng.uniform((0, 0, 5, 5), (150, 150, 60, 60), (count, 4))
+    objects = detections(xywh, scores=rng.uniform(0.1, 0.59, count))
+    xywh, scores, centres = objects.boxes, objects.scores, boxes.centres(objects.boxes)
+    smaller = np.minimum.outer(boxes.areas(xywh), boxes.areas(xywh))
+    covered = boxes.intersection(xywh[:, None], xywh) > 0.6 * smaller
+    closest = np.linalg.norm(centres[:, None] - centres, axis=2).argsort().argsort() <= 3
+    expected = (covered & closest & (scores > scores[:, None])).any(axis=1)
+    assert second_boxes(objects).tolist() == expected.tolist()

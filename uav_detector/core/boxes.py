@@ -23,6 +23,11 @@ def from_centres(centre_xy: np.ndarray, size_wh: np.ndarray) -> np.ndarray:
     return np.concatenate([centre_xy - size_wh / 2, size_wh], axis=-1)
 
 
+def by_column(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return some rows, stored by column: NumPy's sums then run along the long axis, and faster."""
+    return table.T.take(rows, axis=1).T
+
+
 def areas(xywh: np.ndarray) -> np.ndarray:
     """Return each box's area."""
     return xywh[..., 2] * xywh[..., 3]
@@ -58,8 +63,8 @@ def parse_box(text: str) -> np.ndarray:
 def clip(xywh: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     """Return the part of each box that lies in a frame, empty where none does."""
     limit = np.asarray(size_wh, xywh.dtype)
-    low = np.clip(xywh[..., :2], 0, limit)
-    high = np.clip(xywh[..., :2] + xywh[..., 2:], 0, limit)
+    low = np.minimum(np.maximum(xywh[..., :2], 0), limit)
+    high = np.minimum(np.maximum(xywh[..., :2] + xywh[..., 2:], 0), limit)
     return np.concatenate([low, high - low], axis=-1)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +69,9 @@ class Detections:
     covariances: np.ndarray
 
     def __post_init__(self) -> None:
-        lengths = {name: len(array) for name, array in self._arrays().items()}
-        if len(set(lengths.values())) > 1 or self.boxes.shape[1:] != (4,):
-            raise ValueError(f"arrays are not parallel: {lengths}, boxes {self.boxes.shape}")
+        if len(set(map(len, self._arrays()))) > 1 or self.boxes.shape[1:] != (4,):
+            shapes = [array.shape for array in self._arrays()]
+            raise ValueError(f"arrays are not parallel: {shapes}")
 
     @classmethod
     def unlabelled(
@@ -96,12 +96,13 @@ class Detections:
 
     def take(self, rows: np.ndarray) -> Detections:
         """Return the rows that indices or a mask select."""
-        return replace(self, frame=self.frame, **{k: a[rows] for k, a in self._arrays().items()})
+        rows = np.arange(len(self))[rows]
+        return Detections(self.frame, *[array.take(rows, axis=0) for array in self._arrays()])
 
     @property
     def strong(self) -> np.ndarray:
         """Which objects reach the frame's `min_score`."""
         return self.scores >= np.float32(self.frame.min_score)
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        return {name: value for name, value in vars(self).items() if name != "frame"}
+    def _arrays(self) -> list[np.ndarray]:
+        return list(vars(self).values())[1:]

@@ -40,7 +40,8 @@ class AnchorDecoder:
         """See `Decoder`."""
         scores = scores_of(outputs)
         rows = np.flatnonzero(scores >= floor)
-        chosen = Outputs(*(array.take(rows, axis=0) for array in outputs))
+        cells, offsets, logits = (boxes.by_column(array, rows) for array in outputs[:3])
+        chosen = Outputs(cells, offsets, logits, outputs.embeddings.take(rows, axis=0))
         classes = chosen.logits[:, 1:].argmax(axis=1).astype(np.int32)
         found = Decoded(decode_boxes(chosen, self._info), scores[rows], classes, chosen.embeddings)
         return found, float(scores[-SPARE_ROWS:].max())
@@ -75,10 +76,11 @@ def decode_boxes(outputs: Outputs, info: ModelInfo) -> np.ndarray:
     stride = np.array(info.strides, np.float32)[anchor, None]
     centre = (outputs.cells[:, 1:].astype(np.float32) + 0.5 + outputs.offsets[:, :2]) * stride
     growth = np.exp(np.clip(outputs.offsets[:, 2:], -LOG_SIZE_LIMIT, LOG_SIZE_LIMIT))
-    return boxes.from_centres(centre, np.array(info.anchors, np.float32)[anchor] * growth)
+    anchors = boxes.by_column(np.array(info.anchors, np.float32), anchor)
+    return boxes.from_centres(centre, anchors * growth)
 
 
 def scores_of(outputs: Outputs) -> np.ndarray:
     """Return each candidate's objectness times the chance of its best class."""
-    chances = 1 / (1 + np.exp(-np.maximum(outputs.logits, -50)))
+    chances = 1 / (1 + np.exp(-np.maximum(outputs.logits, -50, order="F")))
     return chances[:, 0] * chances[:, 1:].max(axis=1)

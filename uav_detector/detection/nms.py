@@ -9,6 +9,7 @@ import numpy as np
 
 from uav_detector.core import boxes
 from uav_detector.core.detections import SURE, Detections
+from uav_detector.core.sweep import runs
 from uav_detector.detection.settings import NmsSettings
 
 _VOTING_IOU = 0.5
@@ -24,15 +25,17 @@ def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
     if own_iou and settings.nms == "auto":
         settings = replace(settings, nms="iou", iou_threshold=own_iou)
     order = np.argsort(-candidates.scores, kind="stable")
-    xywh = candidates.boxes[order].astype(np.float64) * candidates.frame.scale
+    ranked = boxes.by_column(candidates.boxes, order).astype(np.float64)
+    xywh = ranked * candidates.frame.scale
     c = candidates.frame.mmpw_c
     strong, weak = _touching(_cores(xywh, settings, c), candidates.classes[order])
-    overlap = boxes.iou(*_gather(xywh, strong, weak))
+    overlap = boxes.iou(boxes.by_column(xywh, strong), boxes.by_column(xywh, weak))
     # MMPW is in pixels, so on its own it would leave duplicates on large objects.
     clash = overlap > settings.iou_threshold
     if settings.nms != "iou":
         rest = np.flatnonzero(~clash)
-        likeness = boxes.mmpw(*_gather(xywh, strong[rest], weak[rest]), c, settings.mmpw_weight)
+        a, b = (boxes.by_column(xywh, side[rest]) for side in (strong, weak))
+        likeness = boxes.mmpw(a, b, c, settings.mmpw_weight)
         clash[rest] = likeness > settings.mmpw_threshold
     kept, scores = _survivors(len(order), strong[clash], weak[clash]), candidates.scores[order]
     if own_iou:
@@ -41,15 +44,11 @@ def suppress(candidates: Detections, settings: NmsSettings) -> Detections:
 
     votes = clash & kept[strong] & (overlap > _VOTING_IOU)
     votes &= (scores[weak] >= SURE) | (scores[strong] < SURE)
-    sums = np.column_stack([candidates.boxes[order], np.ones(len(order))]) * scores[:, None]
-    np.add.at(sums, strong[votes], sums[weak[votes]])
-    voted = (sums[kept, :4] / sums[kept, 4:]).astype(np.float32)
+    sums = np.column_stack([ranked, np.ones(len(order))]) * scores[:, None]
+    voters, given = strong[votes], sums[weak[votes]]
+    sums += np.column_stack([np.bincount(voters, column, len(sums)) for column in given.T])
+    voted = (sums[kept, :4] / sums[kept, 4:]).astype(np.float32, "C")
     return replace(candidates.take(order[kept]), boxes=voted)
-
-
-def _gather(xywh: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return two sets of rows, stored by column so that sums on them run over contiguous memory."""
-    return xywh.T.take(a, axis=1).T, xywh.T.take(b, axis=1).T
 
 
 def _cores(xywh: np.ndarray, settings: NmsSettings, c: float) -> np.ndarray:
@@ -73,26 +72,19 @@ def _touching(xywh: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     top, bottom = xywh[:, 1], xywh[:, 1] + xywh[:, 3]
     first, last = (np.floor(side / _BAND).astype(int) for side in (top, bottom))
-    rows, bands = _runs(first, last + 1)
+    rows, bands = runs(first, last + 1)
     left, right = xywh[rows, 0], xywh[rows, 0] + xywh[rows, 2]
     lanes = bands * (classes.max(initial=0) + 1) + classes[rows]
     shift = lanes * (right.max(initial=0) - left.min(initial=0) + 1)
     order = np.argsort(left + shift)
     ends = np.searchsorted((left + shift)[order], (right + shift)[order], side="right")
     rows, bands = rows[order], bands[order]
-    a, b = _runs(np.arange(1, len(rows) + 1), ends)
+    a, b = runs(np.arange(1, len(rows) + 1), ends)
     top, bottom, starts_here = top[rows], bottom[rows], first[rows] == bands
     # A pair counts in the first band that it shares.
     near = (top[a] <= bottom[b]) & (top[b] <= bottom[a]) & (starts_here[a] | starts_here[b])
     a, b = rows[a[near]], rows[b[near]]
     return np.minimum(a, b), np.maximum(a, b)
-
-
-def _runs(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return every (i, value) for which the value is in `range(starts[i], stops[i])`."""
-    counts = stops - starts
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
 
 
 def _survivors(count: int, strong: np.ndarray, weak: np.ndarray) -> np.ndarray:

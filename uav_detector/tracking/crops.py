@@ -37,7 +37,9 @@ def ask(tracks: TrackTable, slots: np.ndarray, objects: Detections, now: int) ->
 
 def receive(tracks: TrackTable, answer: TrackEmbeddings) -> None:
     """Keep embeddings until their tracks are next seen."""
-    _, slots, rows = np.intersect1d(tracks.ids, answer.tracks, return_indices=True)
+    live = np.flatnonzero(tracks.ids)
+    found, rows = np.nonzero(tracks.ids[live, None] == answer.tracks)
+    slots = live[found]
     tracks.answered[slots] = True
     tracks.crop_embeddings[slots], tracks.crop_logits[slots] = (a[rows] for a in answer.embedded)
 

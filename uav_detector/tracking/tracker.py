@@ -45,25 +45,22 @@ class Tracker:
         compensated = self._predict(tracks, objects.frame, step / SECOND)
         self._frame, self._now, self._size_wh = objects.frame, now, objects.frame.size_wh
 
-        slots, live = np.full(len(objects), -1), np.flatnonzero(tracks.ids)
+        live = np.flatnonzero(tracks.ids)
         tracks.missed[live] += step * ~boxes.at_edge(tracks.boxes[live], objects.frame.size_wh)
         single, slack = ~second_boxes(objects), _JITTER if compensated else _UNKNOWN_MOTION
-        # As in ByteTrack, weak objects only go on with the tracks that strong ones have left.
-        for wanted in (single & objects.strong, single & ~objects.strong):
-            for expect in (self._on_the_ground, self._in_the_picture):
-                if len(own := np.flatnonzero(wanted & (slots < 0))):
-                    left = np.flatnonzero((tracks.ids > 0) & (tracks.seen < now))
-                    matched, rows = associate(
-                        tracks, expect(tracks, left, slack), objects.take(own), now
-                    )
-                    slots[own[rows]] = matched
-                    self._correct(tracks, matched, objects.take(own[rows]))
-        new = np.flatnonzero(single & objects.strong & (slots < 0))
-        started = start_tracks(tracks, objects.take(new), now)
-        slots[new[: len(started)]], tracks.appearances[started] = (
-            started,
-            objects.embeddings[new[: len(started)]],
+        left, strong = live[tracks.seen[live] < now], objects.strong
+        expected = (
+            self._on_the_ground(tracks, left, slack),
+            self._in_the_picture(tracks, left, slack),
         )
+        # As in ByteTrack, weak objects only go on with the tracks that strong ones have left.
+        slots = associate(tracks, expected, objects, (single & strong, single & ~strong), now)
+        matched = np.flatnonzero(slots >= 0)
+        self._correct(tracks, slots[matched], objects.take(matched))
+        if len(new := np.flatnonzero(single & strong & (slots < 0))):
+            started = start_tracks(tracks, objects.take(new), now)
+            new = new[: len(started)]
+            slots[new], tracks.appearances[started] = started, objects.embeddings[new]
         return slots
 
     def _predict(self, tracks: TrackTable, frame: FrameFacts, seconds: float) -> bool:
@@ -112,16 +109,20 @@ class Tracker:
         size_wh = objects.frame.size_wh
         unseen, age = ((self._now - times[slots]) / SECOND for times in (tracks.seen, tracks.born))
         # An object that the frame's edge cuts keeps its size, but tells nothing of its speed.
-        cut = boxes.at_edge(objects.boxes, size_wh)
-        whole = ~(cut | boxes.at_edge(tracks.boxes[slots], size_wh))
-        low, size = objects.boxes[:, :2], objects.boxes[:, 2:]
-        hidden = np.maximum(tracks.boxes[slots, 2:] - size, 0)
+        cut, expected = boxes.at_edge(objects.boxes, size_wh), tracks.boxes.take(slots, 0)
+        whole = ~(cut | boxes.at_edge(expected, size_wh))
+        low, size, centres = (
+            objects.boxes[:, :2],
+            objects.boxes[:, 2:],
+            boxes.centres(objects.boxes),
+        )
+        hidden = np.maximum(expected[:, 2:] - size, 0)
         before, beyond = hidden * (low < 2), hidden * (low + size > np.subtract(size_wh, 2))
-        error = boxes.centres(objects.boxes) - boxes.centres(tracks.boxes[slots])
         span = np.maximum(np.minimum(age, unseen + _SPEED_MEMORY), 0.02)
-        tracks.velocities[slots] += error * (whole / span)[:, None]
-        step = boxes.centres(objects.boxes) - boxes.centres(tracks.seen_boxes[slots])
-        tracks.drifts[slots] += (step - tracks.drifts[slots] * unseen[:, None]) / span[:, None]
+        tracks.velocities[slots] += (centres - boxes.centres(expected)) * (whole / span)[:, None]
+        step = centres - boxes.centres(tracks.seen_boxes.take(slots, 0))
+        drifts = tracks.drifts.take(slots, 0)
+        tracks.drifts[slots] = drifts + (step - drifts * unseen[:, None]) / span[:, None]
         kept = (
             np.minimum(tracks.hits[slots], _APPEARANCE_MEMORY)[:, None]
             * np.where(cut, 5, 1)[:, None]
