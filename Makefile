@@ -3,7 +3,7 @@
 PYTHON ?= python3
 PYTHON38 ?= python3.8
 PYTHON312 ?= python3.12
-# EXTRAS=desk leaves out torch, which only training and the tests need.
+# For `make setup`. EXTRAS=desk leaves out torch, which only training and the tests need.
 EXTRAS ?= train
 
 BIN := .venv/bin
@@ -23,7 +23,7 @@ PYTEST := PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 UAV_DETECTOR_TENSORRT="$(CURDIR)/.ven
 
 setup: .venv/.extras-$(EXTRAS)
 
-demo: setup
+demo: .venv/.extras-desk
 	$(BIN)/uav-detector demo -o demo/$$(date +%Y%m%d_%H%M%S)
 
 test: lint test-onboard test-desk test-humble

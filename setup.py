@@ -36,7 +36,11 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.8",
     packages=find_packages(include=["uav_detector*"]),
-    package_data={"uav_detector": ["py.typed"], "uav_detector.evaluation": ["report.html"]},
+    package_data={
+        "uav_detector": ["py.typed"],
+        "uav_detector.evaluation": ["report.html"],
+        "uav_detector.report": ["page/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/uav_detector"]),
         (SHARE, ["package.xml", "resource/path.dsv"]),

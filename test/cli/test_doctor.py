@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from support.running import call
 
 from uav_detector.cli.doctor import machine, software
 from uav_detector.cli.doctor.finding import checked
@@ -61,3 +62,20 @@ def test_a_failed_check_is_a_finding_with_its_remedy(tmp_path):
     state, found, remedy = checked(lambda: software.gallery(missing, ModelSettings()))
     assert (state, remedy) == ("fault", "check the path")
     assert "no such gallery" in found
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        # 24 mm are 811 px of the network's 1216, and 0.7 m span 14 px from 40.5 m.
+        ("--focal-length 24", "at most 40 m, in a strip 60 m wide"),
+        ("--field-of-view 90 --pitch 30", "at most 15 m, in a strip 60 m wide"),
+        ("--camera 640x360 --focal-length 24", "at most 21 m"),  # enlarging adds nothing
+        ("--camera 1920x1080 --focal-length 24 --tiles 2 --person-size 0.5", "at most 45 m"),
+    ],
+)
+def test_the_greatest_height_follows_from_the_lens(options, words, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        call("doctor", "--only", "height", "--person-pixels", 14, *options.split())
+    [line] = capsys.readouterr().out.splitlines()
+    assert words in line

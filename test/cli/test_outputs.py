@@ -34,7 +34,7 @@ def test_detect_replaces_only_its_own_results_and_only_when_told(sources, first)
     out.mkdir()
     call("detect", sources / first, "-o", out)
     mine = {"notes.txt": b"1", "annotated/mine.jpg": b"2", "alerts/mine.jpg": b"3"}
-    for name, content in {**mine, "alerts/7.jpg": b"a close-up"}.items():
+    for name, content in {**mine, "alerts/7.jpg": b"4", "alert_frames/7.jpg": b"5"}.items():
         (out / name).parent.mkdir(exist_ok=True)
         (out / name).write_bytes(content)
     before = contents(out)
@@ -45,7 +45,8 @@ def test_detect_replaces_only_its_own_results_and_only_when_told(sources, first)
         call("detect", sources / "broken.jpg", "-o", out, "--overwrite")
     assert contents(out) == before
     call("detect", sources / "tuesday", "-o", out, "--overwrite")
-    assert set(contents(out)) == {*mine, "detections.jsonl", "alerts.geojson", "annotated/b.jpg"}
+    results = {"detections.jsonl", "alerts.geojson", "flight_summary.json", "annotated/b.jpg"}
+    assert set(contents(out)) == {*mine, *results}
     assert [line["frame"] for line in records(out)] == ["b.jpg"]
 
 

@@ -77,6 +77,7 @@ def test_pip_install(source, package, dataset, tmp_path):
     check(venv / "bin/uav-detector", "detect", picture, "-o", "out", cwd=tmp_path)
     assert records(tmp_path / "out")[0]["detections"]
     assert next(venv.glob("lib/*/site-packages/uav_detector/evaluation/report.html"))
+    assert next(venv.glob("lib/*/site-packages/uav_detector/report/page/map.js"))
     assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
     with video_writer(tmp_path / "flight.mp4", 5) as add:
         for _ in range(2):  # crops are matched a frame later

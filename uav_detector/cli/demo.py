@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from uav_detector.alerting.settings import AlertSettings
+from uav_detector.alerting.store import REMEMBERED
 from uav_detector.cli.gallery.build import build
 from uav_detector.cli.options import FOLDER, progress, report
+from uav_detector.cli.report import report as mission_report
 from uav_detector.cli.simulate import render_bag
 from uav_detector.core.errors import UserError
 from uav_detector.core.labels import is_unknown
 from uav_detector.simulation.settings import FlightSettings
 
-_ENROLMENT = FlightSettings(seed=1, duration=120.0, rate=0.5, strangers=False)
-_FLIGHT_SEED = 2
+_ALTITUDE = 40.0  # metres, from which a person is large enough
+_ENROLMENT = FlightSettings(seed=1, duration=120.0, rate=0.5, altitude=_ALTITUDE, strangers=False)
+# The lanes are further apart than the camera sees, so that the report has a gap to show.
+_FLIGHT = FlightSettings(seed=2, duration=45.0, rate=5.0, altitude=_ALTITUDE, lane_spacing=90.0)
+_THERE_AND_BACK = 30.0  # seconds that leave time for a second lane
+_ALERTS = AlertSettings(alert_on="person")
 
 
 @click.command()
 @click.option("-o", "--output", type=FOLDER, required=True, help="A new folder for the results.")
-@click.option("--duration", default=20.0, show_default=True, help="Seconds of flight.")
+@click.option("--duration", default=_FLIGHT.duration, show_default=True, help="Seconds of flight.")
 @click.pass_context
 def demo(context: click.Context, output: Path, duration: float) -> None:
-    """Enrol a simulated fleet, then fly another flight through the three nodes over DDS."""
-    flight = FlightSettings(seed=_FLIGHT_SEED, duration=duration)
+    """Enrol a simulated fleet, search another flight with the three nodes, and report on it."""
+    flight = replace(_FLIGHT, duration=duration, lanes=1 + (duration >= _THERE_AND_BACK))
     if output.exists() and any(output.iterdir()):
         raise UserError(f"{output} is not empty; choose a new folder")
     render_bag(output / "enrolment", _ENROLMENT)
@@ -36,36 +43,47 @@ def demo(context: click.Context, output: Path, duration: float) -> None:
     _play(output, flight)
     summary = _review(output, flight)
     (output / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    click.echo(f"See annotated.mp4 and report.html in {output}; the nodes' output is in recording/")
-    report(summary, as_json=False)
+    report({key: summary[key] for key in ("alerts", "alert_counts", "ground_error_m")}, False)
+    arguments = ["--title", "A simulated search", "-o", str(output), "--", f"{output}/recording"]
+    mission_report.main(arguments, standalone_mode=False)
     right = sum(line.endswith("(right)") for line in summary["alerts"])
-    click.echo(f"{right} of the {len(summary['alerts'])} alerts were right.")
+    click.echo(f"See also annotated.mp4, evaluation.html and summary.json in {output}")
+    click.echo(
+        f"{right} of the {len(summary['alerts'])} alerts were right. "
+        f"Open the report: {(output / 'report.html').resolve().as_uri()}"
+    )
 
 
 def _play(output: Path, flight: FlightSettings) -> None:
     from uav_detector.io.bags.reader import Bag
-    from uav_detector.io.bags.truth import TRUTH_TOPIC
     from uav_detector.io.bags.writer import BagWriter
     from uav_detector.messages import topics
     from uav_detector.messages.detection_array import DETECTION_ARRAY
     from uav_detector.messages.images import COMPRESSED_IMAGE
     from uav_detector.messages.navigation import INPUTS
+    from uav_detector.messages.notes import NOTE
     from uav_detector.ros.harness import running_nodes
     from uav_detector.ros.stage_node import kept
     from uav_detector.simulation.bag import IMAGE_TOPIC
 
     source, ours = Bag(output / "flight"), f"/{topics.NAMESPACE}/"
-    parameters = {"gallery": str((output / "fleet.gallery").resolve())}
+    parameters = {
+        "gallery": str((output / "fleet.gallery").resolve()),
+        "alert_on": _ALERTS.alert_on,
+        "ground_slope": 0.0,  # the simulated ground is level
+    }
     kinds = {
         topics.ALERTS: DETECTION_ARRAY,
         topics.ALERT_IMAGE: COMPRESSED_IMAGE,
         topics.ALERT_FIX: INPUTS["fix"],
+        topics.CONFIGURATION: NOTE,
     }
     with running_nodes(output / "nodes.log", parameters) as nodes, BagWriter(
         output / "recording"
     ) as bag:
         heard = {
-            name: nodes.listen(kind, name, kept(100), raw=True) for name, kind in kinds.items()
+            name: nodes.listen(kind, name, kept(REMEMBERED), raw=True)
+            for name, kind in kinds.items()
         }
         nodes.connect(COMPRESSED_IMAGE)
         inputs = {f"/camera/{n}": nodes.talk(INPUTS[n], n) for n in ("camera_info", "pose", "fix")}
@@ -73,12 +91,11 @@ def _play(output: Path, flight: FlightSettings) -> None:
         for record in progress(source.records(source.topics), "Flying", 5 * flight.frames):
             stamp, msgtype = record.time, source.topics[record.topic].msgtype
             data = bytes(bag.types.store.serialize_cdr(record.decode(), msgtype))
-            if record.topic == TRUTH_TOPIC:
-                bag.write_serialised(TRUTH_TOPIC, msgtype, stamp, data)
-            elif record.topic == IMAGE_TOPIC:
+            bag.write_serialised(record.topic, msgtype, stamp, data)
+            if record.topic == IMAGE_TOPIC:
                 found = nodes.process(data)[1]
                 bag.write_serialised(ours + topics.DETECTIONS, DETECTION_ARRAY, stamp, found)
-            else:
+            elif record.topic in inputs:
                 inputs[record.topic].publish(data)
         nodes.prove()  # by which time the last alert and its close-up have come
         for name, messages in heard.items():
@@ -103,7 +120,7 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
     outcomes: dict[str, Counter[str]] = {}
     alerted: set[int] = set()
     recording = Bag(output / "recording")
-    scores = Assessment(FLEET, AlertSettings(), 0)
+    scores = Assessment(FLEET, _ALERTS, 0)
     steps = recorded_steps(recording, Truths.of(recording))
     with video_writer(output / "annotated.mp4", flight.rate) as add:
         for truth, step in zip(labelled_frames(Bag(output / "flight"), None), steps):
@@ -121,7 +138,9 @@ def _review(output: Path, flight: FlightSettings) -> dict[str, Any]:
                 outcomes.setdefault(label, Counter())[unnumbered] += 1
     figures = scores.figures()
     write_report(
-        output / "report.html", "A simulated flight", [Run("As recorded", scores, figures, None)]
+        output / "evaluation.html",
+        "A simulated flight",
+        [Run("As recorded", scores, figures, None)],
     )
     called = {label: dict(outcomes[label].most_common()) for label in sorted(outcomes)}
     return {

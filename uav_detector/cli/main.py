@@ -20,16 +20,21 @@ from uav_detector.cli import (
     extract,
     gallery,
     operator,
+    report,
     simulate,
     train,
     train_embedder,
 )
 from uav_detector.core.errors import UserError
 
+_DESK = (
+    "rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "av", "matplotlib", "jinja2",
+    "contourpy", "mgrs",
+)  # fmt: skip
 _REMEDIES = {
     "torch": "install this package with its [train] extra",
     **dict.fromkeys(
-        ("rosbags", "mcap", "zstandard", "faster_coco_eval", "PIL", "av", "matplotlib", "jinja2"),
+        _DESK,
         "install this package with its [desk] extra, on Python 3.10 or later",
     ),
     "rclpy": "source a ROS 2 install, or use the environment from `make setup`",
@@ -43,7 +48,7 @@ def commands() -> None:
 
 
 for _command in (
-    detect.detect, evaluate.evaluate, gallery.gallery,
+    detect.detect, report.report, evaluate.evaluate, gallery.gallery,
     train.train, train_embedder.train_embedder, export.export, simulate.simulate, demo.demo,
     engine.engine, benchmark.benchmark, doctor.doctor, extract.extract,
     operator.key, operator.send,

@@ -11,6 +11,7 @@ from uav_detector.core.clock import SECOND
 from uav_detector.core.errors import BadFrameError
 from uav_detector.core.frame import Frame, failing
 from uav_detector.io.bags.records import Record
+from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import COMPRESSED_IMAGE, IMAGE, decode_image, video_codec
 
 if TYPE_CHECKING:
@@ -25,8 +26,17 @@ _START_CODES = (b"\0\0\1", b"\0\0\0\1")
 _MOST_PARAMETERS = 2**16  # bytes
 
 
+def _processed(record: Record) -> Frame:
+    time = record.decode(stamp_only=True)
+    load = failing(f"{record.topic} holds no pictures")
+    return Frame(0, time.sec * SECOND + time.nanosec, load, pose_stamp=record.time)
+
+
 class CameraTopic:
-    """Yields frames in the order shown. Each has the time of its recording as its `pose_stamp`."""
+    """Yields frames in the order shown. Each has the time of its recording as its `pose_stamp`.
+
+    A topic of detections gives the frames that were processed, without their pictures.
+    """
 
     def __init__(self, topic: str, msgtype: str) -> None:
         self._topic, self._msgtype = topic, msgtype
@@ -37,6 +47,9 @@ class CameraTopic:
     def __call__(self, record: Record) -> Iterator[Frame]:
         """Take the next message."""
         try:
+            if self._msgtype == DETECTION_ARRAY:
+                yield _processed(record)
+                return
             message = record.decode()
         except BadFrameError:
             yield Frame(0, record.time, record.decode, pose_stamp=record.time)

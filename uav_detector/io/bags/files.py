@@ -23,6 +23,7 @@ from uav_detector.io.bags.splits import ROS1
 from uav_detector.io.bags.types import BagTypes
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_STAMP_BYTES = 12  # CDR's own four, and the stamp with which a header begins
 
 
 def open_file(path: Path, types: BagTypes, report: Callable[[str], None]) -> BagFile:
@@ -37,9 +38,11 @@ class _Ros2:
     def __init__(self, path: Path, types: BagTypes, report: Callable[[str], None]) -> None:
         self._path, self._types, self._report = path, types, report
 
-    def _decode(self, data: bytes, msgtype: str) -> Any:
+    def _decode(self, data: bytes, msgtype: str, stamp_only: bool = False) -> Any:
         if data.startswith(_ZSTD_MAGIC):  # no CDR message begins so
             data = zstandard.decompress(data, LARGEST_RECORD)
+        if stamp_only:
+            data, msgtype = data[:_STAMP_BYTES], "builtin_interfaces/msg/Time"
         return self._types.store.deserialize_cdr(data, msgtype)
 
     @contextmanager

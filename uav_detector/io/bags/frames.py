@@ -23,35 +23,41 @@ from uav_detector.messages.notes import NOTE, from_note
 
 # A frame waits this long for the poses that follow it, as it does behind the engine in flight.
 _LOOKAHEAD, _MOST_WAITING = SECOND // 4, 16
+_CLASSIFIER = "classifier_node"
 
 
-def recorded_configuration(bag: Bag) -> dict[str, Any]:
-    """Return the classifier's `parameters`, `inputs` and `sha256` as a bag or a split began."""
-    return {"parameters": {}, "inputs": {}, "sha256": {}, **(_first_configuration(bag) or {})}
+def recorded_configuration(bag: Bag, node: str = _CLASSIFIER) -> dict[str, Any]:
+    """Return a node's `parameters`, `inputs` and `sha256` as a bag or a split began."""
+    return {"parameters": {}, "inputs": {}, "sha256": {}, **(_first_configuration(bag, node) or {})}
 
 
-def _first_configuration(bag: Bag) -> dict[str, Any] | None:
+def _first_configuration(bag: Bag, node: str = _CLASSIFIER) -> dict[str, Any] | None:
     # It is latched, so it is only in the split in which it was set.
     for split in bag.earlier:
-        if notes := list(_configurations(split)):
+        if notes := list(_configurations(split, node)):
             return notes[-1]
-    return next(_configurations(bag), None)
+    return next(_configurations(bag, node), None)
 
 
-def _configurations(bag: Bag) -> Iterator[dict[str, Any]]:
+def _configurations(bag: Bag, node: str) -> Iterator[dict[str, Any]]:
     topic = bag.named(topics.CONFIGURATION, NOTE)
-    return filter(None, map(_configuration, bag.records([topic]) if topic else ()))
+    return filter(None, (_configuration(r, node) for r in bag.records([topic] if topic else [])))
 
 
-def _configuration(record: Record) -> dict[str, Any] | None:
+def _configuration(record: Record, node: str = _CLASSIFIER) -> dict[str, Any] | None:
     with suppress(BadFrameError):
-        if (note := from_note(record.decode())).get("node") == "classifier_node":
+        if (note := from_note(record.decode())).get("node") == node:
             return note
     return None
 
 
-def located_frames(bag: Bag, camera: str, given: Mapping[str, str | None]) -> Iterator[Frame]:
-    """Return the frames with their position inputs: as given, as in flight, or by the camera."""
+def located_frames(
+    bag: Bag, camera: str, given: Mapping[str, str | None], processed: str | None = None
+) -> Iterator[Frame]:
+    """Return the frames with their position inputs: as given, as in flight, or by the camera.
+
+    With `processed`, a topic of detections, they are the frames that have a message there.
+    """
     flown = _first_configuration(bag)
     # A driver may latch its calibration, and then an earlier split holds it.
     holders = dict.fromkeys(bag.types, bag)
@@ -73,7 +79,7 @@ def located_frames(bag: Bag, camera: str, given: Mapping[str, str | None]) -> It
             first = [("camera_info", record.decode()) for record in nearest]
     is_ours = bag.named(topics.CONFIGURATION, NOTE) or camera.endswith(f"/{topics.CAMERA_COPY}")
     parameters = flown.get("parameters", {}) if flown else None if is_ours else {}
-    frames = bag_frames(bag, camera, inputs, first, parameters)
+    frames = bag_frames(bag, processed or camera, inputs, first, parameters)
     if cause := "" if "pose" in inputs else _why_no_pose(bag):
         return (frame._replace(readings=((TELEMETRY, cause),)) for frame in frames)
     return frames

@@ -86,9 +86,9 @@ class Bag:
         except Exception as error:
             raise self._unreadable(error) from error
 
-    def _decode(self, topic: str, decode: Callable[[], Any]) -> Any:
+    def _decode(self, topic: str, decode: Callable[..., Any], stamp_only: bool = False) -> Any:
         try:
-            return decode()
+            return decode(stamp_only=stamp_only)
         except Exception as error:
             raise BadFrameError(
                 f"a message on {topic} is no valid {self.topics[topic].msgtype}; check {self.path}"

@@ -16,11 +16,14 @@ class Topic(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A message that has yet to be decoded."""
+    """A message that has yet to be decoded.
+
+    `decode(stamp_only=True)` gives just its header's stamp, which is far quicker for a long one.
+    """
 
     topic: str
     time: int  # when it was recorded, in nanoseconds
-    decode: Callable[[], Any]
+    decode: Callable[..., Any]
 
 
 class Index(NamedTuple):

@@ -107,5 +107,6 @@ def _deserializer(msgtype: str, definition: str) -> Callable[[bytes, str], Any]:
     return store.deserialize_ros1
 
 
-def _decode(connection: _Connection, data: bytes) -> Any:
-    return _deserializer(*connection[1:])(data, connection.msgtype)
+def _decode(connection: _Connection, data: bytes, stamp_only: bool = False) -> Any:
+    message = _deserializer(*connection[1:])(data, connection.msgtype)
+    return message.header.stamp if stamp_only else message

@@ -8,35 +8,38 @@ from pathlib import Path
 
 from uav_detector.core.errors import UserError
 from uav_detector.core.labelled import MODEL_LABELLED
+from uav_detector.io.exports.survey import FOOTPRINTS, SUMMARY
 from uav_detector.io.media.frame_names import origin
 from uav_detector.io.media.pictures import writable_name
 
-_INDEX, _FILES = "detections.jsonl", ("annotated.mp4", "alerts.geojson")
+INDEX, VIDEO, ALERTS = "detections.jsonl", "annotated.mp4", "alerts.geojson"
 _SPLITS = ("train", "val")
 _LONGEST_NAME = 8192  # bytes at the start of a line that hold a frame's name
 
 
 def earlier_results(folder: Path, source: Path, overwrite: bool) -> list[Path]:
     """Return the files that `detect` is to replace, or refuse the folder."""
-    files = [folder / name for name in (_INDEX, *_FILES) if (folder / name).exists()]
-    files += [p for p in folder.glob("alerts/*.jpg") if p.stem.isdecimal()]
+    files = [folder / name for name in (INDEX, VIDEO, ALERTS, SUMMARY, FOOTPRINTS)]
+    files = [file for file in files if file.exists()]
+    for pictures_of_alerts in ("alerts/*.jpg", "alert_frames/*.jpg"):
+        files += [p for p in folder.glob(pictures_of_alerts) if p.stem.isdecimal()]
     annotated, read = (folder / "annotated").resolve(), source.resolve()
     if annotated in (read, *read.parents) or read in [file.resolve() for file in files]:
         raise UserError(f"the results would overwrite {source}; choose another output folder")
     used = next(iter(files), None) or next(folder.glob("annotated/*"), None)
     if not used:
         return []
-    names = _picture_names(folder / _INDEX)
+    names = frame_names(folder / INDEX)
     if names is None:
         raise UserError(f"{used} is in the way, and is no result of `detect`; choose a new folder")
     if not overwrite:
         raise UserError(f"{folder} holds earlier results; choose a new folder, or give --overwrite")
-    pictures = (folder / "annotated" / writable_name(name) for name in names)
+    pictures = (folder / "annotated" / writable_name(n) for n in names if isinstance(n, str))
     return files + [p for p in pictures if annotated in p.resolve().parents]
 
 
-def _picture_names(index: Path) -> list[str] | None:
-    """Return the stills that a `detections.jsonl` lists, or None if it is not one of ours."""
+def frame_names(index: Path) -> list[str | int] | None:
+    """Return the frames that a `detections.jsonl` lists, or None if it is not one of ours."""
     if not index.is_file():
         return None
     names = []
@@ -46,7 +49,7 @@ def _picture_names(index: Path) -> list[str] | None:
             if not found:
                 return None
             names.append(json.loads(found[1]))
-    return [name for name in names if isinstance(name, str)]
+    return names
 
 
 def earlier_pre_labels(folder: Path, overwrite: bool) -> list[Path]:

@@ -59,13 +59,12 @@ def _place(position: list[float], camera_pose: CameraPose | None) -> dict[str, A
     return {"position": [round(value, 2) for value in position], **on_globe}
 
 
-def alert_feature(frame: str | int, alert: Alert, picture: str) -> dict[str, Any]:
+def alert_feature(frame: str | int | None, alert: Alert, **pictures: object) -> dict[str, Any]:
     """Return a GeoJSON feature at its latest place. Without a latitude, the geometry is null."""
     point = {
         "type": "Point",
         "coordinates": [round(v, 8) for v in alert.latitude_longitude or ()][::-1],
     }
-    variance = alert.covariance[0] + alert.covariance[3] if alert.covariance else None
     return {
         "type": "Feature",
         "id": alert.track,
@@ -78,8 +77,8 @@ def alert_feature(frame: str | int, alert: Alert, picture: str) -> dict[str, Any
             "stamp": alert.stamp / 1e9,
             "box": [round(value, 1) for value in alert.box],
             "position": alert.last_position and [round(v, 2) for v in alert.last_position],
-            "position_stamp": alert.last_stamp / 1e9 if alert.last_position else None,
-            "error_m": variance and round(math.sqrt(variance), 2),
-            "picture": picture,
+            "position_stamp": alert.last_stamp / 1e9 if alert.covariance else None,
+            "error_m": alert.error_m and round(alert.error_m, 2),
+            **pictures,
         },
     }

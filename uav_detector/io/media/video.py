@@ -43,6 +43,13 @@ def cut_off(path: Path, index: int, stamp: int, interval: float, count: int) -> 
         yield Frame(index + number, stamp + round((number + 1) * interval), load)
 
 
+def frame_at(path: Path, index: int) -> np.ndarray | None:
+    """Return one frame of a video that we wrote, if it is there."""
+    capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+    capture.set(cv2.CAP_PROP_POS_FRAMES, index)
+    return capture.read()[1]
+
+
 class Capture:
     """A video's frames without PyAV. OpenCV passes a damaged frame for a whole one."""
 

@@ -1,0 +1,1 @@
+"""The mission report: where to walk, and what ground was not searched."""
