@@ -6,7 +6,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SHARE = "share/uav_detector"
-NODES = ("detector", "postprocess", "classifier", "visualizer", "operator", "mavros_gimbal")
+NODES = ("detector", "postprocess", "classifier", "visualizer", "operator", "mavros_gimbal", "px4")
 OFF_JETSON = "'tegra' not in platform_release"  # JetPack brings OpenCV and TensorRT
 DESK = [
     "rosbags>=0.11.9,<0.12",

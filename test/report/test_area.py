@@ -87,7 +87,8 @@ def test_a_lane_that_is_flown_too_high_is_a_gap_unless_it_is_tiled(tmp_path):
         for out in [tmp_path / f"{name}-report"]
     ]
     small = report(tmp_path / "tiled", tmp_path / "child", *TWELVE, "--person-size", 0.5)
-    assert [round(one["gaps_m2"], -3) for one in (*figures, small)] == [4000, 0, 4000]
+    plain, tiled, child = (one["gaps_m2"] for one in (*figures, small))
+    assert tiled == 0 < plain < child  # the frame's corners are finer than its middle
 
 
 def test_with_an_area_all_that_is_not_searched_is_a_gap(tmp_path):

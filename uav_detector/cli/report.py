@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -58,7 +59,7 @@ def report(
     replaced = [file.resolve() for file in earlier_report(output, overwrite)]
     if area and area.resolve() in replaced:
         raise UserError(f"the report would overwrite {area}; choose another output folder")
-    assigned = None
+    assigned: Any = None
     if area:
         from uav_detector.geolocation.area_file import read_area
 

@@ -45,7 +45,7 @@ class Plane:
 
     def degrees(self, xy: np.ndarray) -> np.ndarray:
         """Undo `metres`. Longitudes run on past 180, so that no line jumps."""
-        longitudes, latitudes = self._projection(*xy.T, inverse=True)
+        longitudes, latitudes = self._projection(xy[:, 0], xy[:, 1], inverse=True)
         unwrapped = (longitudes - self._longitude + 180) % 360 - 180 + self._longitude
         return np.column_stack([unwrapped, latitudes])
 

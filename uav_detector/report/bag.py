@@ -75,7 +75,8 @@ def read_bag(
     flown = _model(model, classifier["sha256"].get("model"))
 
     survey = Survey(parameters.get("alert_seconds", AlertSettings.alert_seconds))
-    footprints, notes = [], []
+    footprints: list[Footprint] = []
+    notes: list[str] = []
     if processed and bag.topics[processed].msgcount:
         located = located_frames(bag, camera or processed, inputs, processed)
         size = _frame_size(bag, camera) if camera else None
@@ -129,7 +130,8 @@ def _footprints(
     given: Collection[str],
 ) -> tuple[list[Footprint], list[str]]:
     """Return them, and what limits them."""
-    poses, clock, footprints = PoseBuffer(ground), Clock(), []
+    poses, clock = PoseBuffer(ground), Clock()
+    footprints: list[Footprint] = []
     flown: Mapping[str, Any] = {}
     for frame in located:
         feed_frame(poses, frame, ground, given)

@@ -31,7 +31,7 @@ def notes(flight: Flight, coverage: Coverage | None, assumed: bool) -> Iterator[
             )
         if coverage:
             yield from _of_the_search(summary, coverage, assumed)
-    lacking = {
+    lacking: dict[str, list[object]] = {
         "no latitude and longitude, and are not on the map or in the KML and the GPX": [
             alert.place for alert in flight.alerts
         ],

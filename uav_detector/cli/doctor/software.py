@@ -69,16 +69,17 @@ def engine(
     size_wh: tuple[int, int],
 ) -> Finding:
     """Check that the engine is built, and agrees with its model."""
-    from uav_detector.core.frames import input_size_for
     from uav_detector.core.shipped import model_path
+    from uav_detector.detection.engine import YoloInfo
+    from uav_detector.detection.fitting import Fitting
     from uav_detector.engines.choice import open_engine
-    from uav_detector.engines.model_file import read_model
+    from uav_detector.engines.detector_file import read_detector
     from uav_detector.engines.reference import verify
     from uav_detector.recognition.loading import model_for, open_crop_embedder
 
     model = model_for(classifier, model)
     with closing(open_engine(model)) as opened:
-        input_wh = input_size_for(size_wh, detector.long_side or opened.info.long_side)
+        input_wh = Fitting(opened.info, detector).input_size(size_wh)
         found = "{} at {}x{} on {}".format(opened.info.architecture, *input_wh, opened.name)
         embedder, built = open_crop_embedder(model), opened.is_built(input_wh)
         if embedder:
@@ -88,10 +89,10 @@ def engine(
             named = f" --model {model.model}" if model.model else ""
             remedy = "run `uav-detector engine build --camera {}x{}{}`".format(*size_wh, named)
             return Finding(FAULT, f"{found} is not built", remedy)
-        if verify(opened, opened.prepare(input_wh), read_model(model_path(model.model))) is None:
-            return Finding(
-                WARNING, f"{found} is not verified", "run `uav-detector engine calibrate`"
-            )
+        if verify(opened, opened.prepare(input_wh), read_detector(model_path(model.model))) is None:
+            is_yolo = isinstance(opened.info, YoloInfo)
+            remedy = "install onnxruntime" if is_yolo else "run `uav-detector engine calibrate`"
+            return Finding(WARNING, f"{found} is not verified", remedy)
     if not opened.on_gpu and "tegra" in platform.release():
         return Finding(WARNING, found, "install TensorRT, or start the container with the GPU")
     return Finding(OK, f"{found} agrees with its reference outputs")

@@ -21,6 +21,7 @@ from uav_detector.io.bags.records import LARGEST_RECORD, BagFile, Index, Record,
 from uav_detector.io.bags.ros1 import Ros1File
 from uav_detector.io.bags.splits import ROS1
 from uav_detector.io.bags.types import BagTypes
+from uav_detector.messages import px4
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _STAMP_BYTES = 12  # CDR's own four, and the stamp with which a header begins
@@ -41,6 +42,8 @@ class _Ros2:
     def _decode(self, data: bytes, msgtype: str, stamp_only: bool = False) -> Any:
         if data.startswith(_ZSTD_MAGIC):  # no CDR message begins so
             data = zstandard.decompress(data, LARGEST_RECORD)
+        if msgtype in px4.STANDARD:
+            return px4.from_px4(self._types, msgtype, bytes(data))
         if stamp_only:
             data, msgtype = data[:_STAMP_BYTES], "builtin_interfaces/msg/Time"
         return self._types.store.deserialize_cdr(data, msgtype)

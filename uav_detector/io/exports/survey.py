@@ -105,7 +105,7 @@ def footprint_line(footprint: Footprint) -> str:
         "latitude": round(latitude, 8),
         "longitude": round(longitude, 8),
         "height": round(height, 1),
-        "mesh": np.where(np.isfinite(rounded), rounded.astype(object), None).tolist(),
+        "mesh": np.ma.masked_invalid(rounded).tolist(),
     }
     return json.dumps(record, separators=(",", ":"))
 
