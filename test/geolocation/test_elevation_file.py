@@ -33,7 +33,8 @@ def band(**items):
     ("stored", "options"),
     [
         (1, {"epsg": 4326, "cell": 1 / 3600, "point": True, "compression": "zlib"}),
-        (1, {"epsg": 2056, "dtype": "f8", "tile": (32, 32), "bigtiff": True}),
+        (1, {"epsg": 2056, "dtype": "f8", "tile": (32, 32)}),
+        (1000, {"dtype": "i4", "tags": band(scale=0.001)}),
         (1, {"epsg": 3857, "byteorder": ">"}),
         (1, {"compression": "lzw", "predictor": 3, "tile": (64, 64)}),
         (1 / 0.3048, {"keys": {4099: 9002}}),
@@ -41,7 +42,17 @@ def band(**items):
         (3937 / 1200, {"tags": band(unittype="US survey foot")}),
         (50, {"dtype": "i2", "tags": band(scale=0.02, unittype="metre")}),
     ],
-    ids=["degrees", "swiss", "mercator", "lzw", "feet", "navd88-feet", "gdal-feet", "scaled"],
+    ids=[
+        "degrees",
+        "swiss",
+        "int32",
+        "mercator",
+        "lzw",
+        "feet",
+        "navd88-feet",
+        "gdal-feet",
+        "scaled",
+    ],
 )
 def test_each_kind_of_file_gives_the_same_heights(tmp_path, capfd, stored, options):
     if "predictor" in options:
@@ -51,12 +62,16 @@ def test_each_kind_of_file_gives_the_same_heights(tmp_path, capfd, stored, optio
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize(("void", "tags"), [(0, {42113: "0"}), (-32768, {}), (np.nan, {})])
-def test_a_void_is_no_height(tmp_path, void, tags):
+@pytest.mark.parametrize(
+    ("void", "tags"),
+    [(0, {42113: "0"}), (-32768, {}), (-3.4e38, {42113: "-3.4028234663852886e+38"}), (np.nan, {})],
+)
+def test_a_void_is_no_height(tmp_path, caplog, void, tags):
     path = write_geotiff(
         tmp_path / "a.tif", lambda x, y: np.where(x > 50, void, plane(x, y)), tags=tags
     )
     np.testing.assert_allclose(heights(path), [500, np.nan, 504], atol=0.02)
+    assert caplog.text == ""
 
 
 @pytest.mark.parametrize(

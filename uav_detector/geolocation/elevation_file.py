@@ -6,7 +6,10 @@ and OpenCV the heights.
 
 from __future__ import annotations
 
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,7 +49,7 @@ def read_elevation(path: Path) -> ElevationFile:
     if not path.is_file():
         raise UserError(f"{path}: no such elevation file; check terrain")
     try:
-        with tifffile.TiffFile(path) as tiff:
+        with _quiet(), tifffile.TiffFile(path) as tiff:
             page = tiff.pages.first
             keys, tags = page.geotiff_tags or {}, {tag.code: tag.value for tag in page.tags}
             shape, end = page.shape, max(np.add(page.dataoffsets, page.databytecounts))
@@ -62,7 +65,7 @@ def read_elevation(path: Path) -> ElevationFile:
             "cut it to the area of the flight"
         )
     crs, to_cell = _crs(path, keys), _to_cell(path, keys)
-    grid = _heights(path, tags, _metres_a_unit(path, keys, tags, crs))
+    grid = _heights(path, np.dtype(page.dtype), tags, _metres_a_unit(path, keys, tags, crs))
     projection = pyproj.Transformer.from_crs(4326, crs, always_xy=True)
     return ElevationFile(path.name, grid, projection, to_cell)
 
@@ -120,24 +123,37 @@ def _metres_a_unit(
     return 1.0
 
 
-def _heights(path: Path, tags: dict[int, Any], metres_a_unit: float) -> np.ndarray:
-    logging: Any = getattr(cv2.utils, "logging", cv2)  # OpenCV 4.5 has these at its top
-    level = logging.getLogLevel()
-    logging.setLogLevel(0)  # it would name each of GeoTIFF's tags as unknown
+def _heights(path: Path, dtype: np.dtype, tags: dict[int, Any], metres_a_unit: float) -> np.ndarray:
     try:
-        stored = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
-        if stored is None:
+        with _quiet():
+            stored = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+        if stored is None or stored.itemsize != dtype.itemsize:
             raise ValueError("OpenCV cannot decode it")
-        grid = stored.astype(np.float32, copy=False)
+        # OpenCV 4.5 takes 32-bit integers for floats.
+        grid = stored.view(dtype.newbyteorder("=")).astype(np.float32, copy=False)
         with np.errstate(over="ignore", invalid="ignore"):
             grid[grid == np.float32(tags.get(_GDAL_NODATA, "nan"))] = np.nan
             grid *= float(_band_item(tags, "scale") or 1) * metres_a_unit
             grid += float(_band_item(tags, "offset") or 0) * metres_a_unit
             grid[(grid < _LOWEST) | (grid > _HIGHEST)] = np.nan
     except (cv2.error, ValueError) as error:
-        raise UserError(f"{path} is damaged, or has a rare compression; {_CONVERT}") from error
-    finally:
-        logging.setLogLevel(level)
+        raise UserError(
+            f"{path} is damaged, or this OpenCV lacks its format; {_CONVERT}"
+        ) from error
     if np.isnan(grid).all():
         raise UserError(f"{path} holds no height from {_LOWEST} to {_HIGHEST} m; check the file")
     return grid
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Keep OpenCV from naming each of GeoTIFF's tags, and tifffile from doubting GDAL's voids."""
+    opencv: Any = getattr(cv2.utils, "logging", cv2)  # 4.5 has these at its top
+    log, level = logging.getLogger("tifffile"), opencv.getLogLevel()
+    was, log.disabled = log.disabled, True
+    opencv.setLogLevel(0)
+    try:
+        yield
+    finally:
+        log.disabled = was
+        opencv.setLogLevel(level)
