@@ -145,6 +145,7 @@ class Analyser:
             Clock(),
         )
         self.store.clear()
+        self.pose_buffer.restart()
 
     @property
     def _false_unknown_rate(self) -> float:

@@ -97,6 +97,7 @@ def test_the_file_is_tied_where_the_user_says_that_the_drone_took_off(slope):
     take_off = "{}, {}".format(*HOME.degrees(np.array([[-100.0, 0]]))[0])
     camera_pose = looking(buffer(slope, take_off=take_off, ground_height=-3), tilt=0)
     np.testing.assert_allclose(sighting(camera_pose)[0], (0, 0, 17), atol=0.01)
+    assert GroundSettings(take_off=[47.5, -8]).take_off_degrees == (47.5, -8)
     for text in ("47", "8.0,147.0,3", "147,8", "47°N 8°E", "nan,0"):
         with pytest.raises(UserError, match="give a latitude and a longitude"):
             GroundSettings(take_off=text)
@@ -105,6 +106,9 @@ def test_the_file_is_tied_where_the_user_says_that_the_drone_took_off(slope):
 def test_footage_that_starts_in_the_air_says_so_and_covers_a_take_off_nearby(slope, caplog):
     def sighted(height, **settings):
         pose_buffer = buffer(slope, **settings)
+        pose_buffer.telemetry = Telemetry(47, 8.004, 0, 0, -90, 0, 24)  # an earlier flight
+        pose_buffer.camera_pose(0, SIZE)
+        pose_buffer.restart()
         for metres in (height, 60):
             pose_buffer.telemetry = Telemetry(47, 8, metres, 90, -45, 0, 24)
             camera_pose = pose_buffer.camera_pose(0, SIZE)

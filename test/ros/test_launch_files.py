@@ -70,3 +70,9 @@ def test_the_operators_rviz_is_fed_in_the_drones_frames_and_closing_it_ends_all(
     os.kill(started(host.log("operator"), "rviz2")[0], signal.SIGKILL)
     process.wait(120)
     assert re.search(r"operator_node-\d\]: process has finished cleanly", host.log("operator"))
+
+
+def test_foxgloves_bridge_only_watches_and_only_for_this_machine(host):
+    launch(host, "operator", namespace="two", viewer="foxglove").wait(180)
+    assert "serving 127.0.0.1:8765 with ['connectionGraph']" in host.log("operator")
+    assert re.search(r"ws://127.0.0.1:8765 .* layout \S+foxglove_two.json", host.log("operator"))

@@ -18,12 +18,13 @@ _NODES = (*ONBOARD_NODES, "operator_node")
 _PROGRAMS = {
     **{f"lib/uav_detector/{name}": f"uav_detector.ros.nodes.{name}" for name in _NODES},
     "lib/rviz2/rviz2": "support.programs.rviz2",
+    "lib/foxglove_bridge/foxglove_bridge": "support.programs.foxglove_bridge",
     "bin/ros2": "support.programs.ros2",
 }
 
 
 def launch(host, name, parameters=None, **arguments):
-    """Start `launch/NAME.launch.py`, with stand-ins for `ros2 bag` and rviz2. Its log is NAME."""
+    """Start `launch/NAME.launch.py`, with stand-ins for `ros2 bag` and viewers. Its log is NAME."""
     prefix = host.folder / "install"
     for path, module in _PROGRAMS.items():
         (prefix / path).parent.mkdir(parents=True, exist_ok=True)
@@ -31,7 +32,7 @@ def launch(host, name, parameters=None, **arguments):
         (prefix / path).chmod(0o755)
     index = prefix / "share/ament_index/resource_index/packages"
     index.mkdir(parents=True, exist_ok=True)
-    for package in ("uav_detector", "rviz2"):
+    for package in ("uav_detector", "rviz2", "foxglove_bridge"):
         (index / package).touch()
     if parameters:
         arguments["params_file"] = host.folder / "parameters.yaml"

@@ -34,8 +34,11 @@ class Zones:
     def allow(self, positions: np.ndarray, camera_pose: CameraPose | None) -> np.ndarray:
         """Tell which of (N, 3) positions may alert. One that is not known may."""
         allowed, anchor = np.ones(len(positions), bool), camera_pose and camera_pose.anchor
-        self.fault = _UNPLACED if self._areas and not anchor else ""
-        for alerts, area in self._areas.items() if anchor else ():
+        self.fault = ""
+        for alerts, area in self._areas.items():
+            if not anchor:
+                self.fault = _UNPLACED
+                break
             allowed &= area.holds(anchor.degrees(positions[:, :2])) == alerts
             if not area.is_near(anchor.latitude, anchor.longitude):
                 self.fault = f"every zone of {area.name} is over 50 km away; check its coordinates"

@@ -38,7 +38,8 @@ class Area:
 
     def holds(self, degrees: np.ndarray) -> np.ndarray:
         """Tell which of (N, 2) latitudes and longitudes are inside, or on an edge."""
-        return shapely.intersects_xy(self._shape, degrees[:, 1] + _TURNS, degrees[:, 0]).any(axis=0)
+        held = shapely.intersects_xy(self._shape, degrees[:, 1] + _TURNS, degrees[:, 0])
+        return held.sum(axis=0) > 0
 
     def is_near(self, latitude: float, longitude: float) -> bool:
         """Tell whether any of it is within about 50 km."""

@@ -116,7 +116,7 @@ def _metres_a_unit(
     if (code := int(keys.get("VerticalUnitsGeoKey", 0))) in _UNIT_CODES:
         return _UNIT_CODES[code]
     vertical = str(int(keys.get("VerticalCSTypeGeoKey", 0)))
-    if vertical in pyproj.get_codes("EPSG", "VERTICAL_CRS"):
+    if vertical in pyproj.database.get_codes("EPSG", "VERTICAL_CRS"):
         return pyproj.CRS.from_epsg(vertical).axis_info[0].unit_conversion_factor
     if crs.is_projected and crs.axis_info[0].unit_conversion_factor != 1:
         raise UserError(f"{path} is laid out in feet, and gives its heights no unit; {remedy}")

@@ -74,7 +74,7 @@ class Ground:
         if math.isnan(datum):
             return flat, f"{self._file.name} has no height at the take-off point"
         error = settings.terrain_error
-        if self.start_height > _ON_THE_GROUND and not settings.take_off:
+        if abs(self.start_height) > _ON_THE_GROUND and not settings.take_off:
             error = math.hypot(error, np.nanmean((terrain.surveyed(_NEARBY) - datum) ** 2) ** 0.5)
             self.say(
                 "The footage starts in the air, so the take-off point is taken to lie under its "

@@ -99,6 +99,10 @@ class PoseBuffer:
         self._anchor: Anchor | None = None
         self._anchored = 0  # the stamp of its fix
 
+    def restart(self) -> None:
+        """Take the next telemetry as another flight's, with a take-off point of its own."""
+        self._origin, self.ground.start_height = None, 0.0
+
     def add_fix(self, stamp: int, latitude: float, longitude: float) -> None:
         """Tie the pose's frame to the globe."""
         self._heard_fix = True

@@ -50,6 +50,9 @@ class GroundSettings(Settings):
     )
 
     def __post_init__(self) -> None:
+        given: object = self.take_off
+        if isinstance(given, (list, tuple)):  # as YAML and Python write a pair
+            object.__setattr__(self, "take_off", ",".join(map(str, given)))
         super().__post_init__()
         _degrees(self.take_off)
 
@@ -67,5 +70,5 @@ def _degrees(text: str) -> tuple[float, float] | None:
         if abs(latitude) <= 90 and abs(longitude) <= 180:
             return latitude, longitude
     raise UserError(
-        f"take_off is {text!r}; give a latitude and a longitude, such as 46.5582,-7.8351"
+        f"take_off is {text!r}; give a latitude and a longitude, such as 46.5582,7.8351"
     )

@@ -32,7 +32,8 @@ def write_elevation(path: Path, settings: FlightSettings) -> None:
         np.arange(axis.min() - margin, axis.max() + margin, _CELL).round()
         for axis in utm.transform(*anchor.degrees(corners).T)
     )
-    latitudes, longitudes = utm.transform(*np.meshgrid(xs, ys[::-1]), direction="INVERSE")
+    eastings, northings = np.meshgrid(xs, ys[::-1])
+    latitudes, longitudes = utm.transform(eastings, northings, direction="INVERSE")
     heights = hills_of(settings).heights(anchor.place(latitudes, longitudes)) + _DATUM
     tags = [
         (_PIXEL_SCALE, "d", 3, (_CELL, _CELL, 0), True),
