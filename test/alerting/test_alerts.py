@@ -1,6 +1,7 @@
 """Alerts and answers, on embeddings whose truth is known."""
 
 import math
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -118,6 +119,16 @@ def test_each_floor_holds_an_alert_back(floor):
     flight = Flight(**floor)
     assert flight.see([STRANGE], 3) == ["vehicle"]
     assert not flight.alerts
+
+
+def test_the_sinks_hear_when_an_alerts_error_has_halved():
+    flight, heard = Flight(), []
+    flight.located, pose_buffer = True, flight.analyser.pose_buffer
+    flight.analyser.store.sinks.append(Mock(send=lambda a, new: heard.append(round(a.error_m))))
+    for metres in (20, 15, 30, 5):
+        pose_buffer.settings = replace(pose_buffer.settings, position_error=metres)
+        flight.see([STRANGE])
+    assert heard == [28, 7]
 
 
 def test_an_alert_gains_its_place_once_and_keeps_the_latest():

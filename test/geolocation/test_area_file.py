@@ -122,7 +122,7 @@ def test_a_degree_square_holds_its_places_anywhere_on_the_globe(path, west, sout
 
 @given(st.sampled_from([CLEAN, kml()]), st.floats(0, 0.999))
 def test_a_file_that_is_cut_anywhere_is_refused(path, text, share):
-    path.write_text(text[: int(share * len(text))], "utf-8")
+    path.write_text(text[: 1 + int(share * (len(text) - 1))], "utf-8")
     with pytest.raises(UserError, match=r"^[^\n]*is not valid GeoJSON, KML or KMZ[^\n]*$"):
         Area(path)
 
@@ -137,8 +137,9 @@ def test_a_file_that_is_cut_anywhere_is_refused(path, text, share):
         (kml().replace("47.0", "47,0").replace("8.0", "8,0"), "a corner is not longitude,latitude"),
         ('<!DOCTYPE kml [<!ENTITY a "b">]><kml>&a;</kml>', "EntitiesForbidden"),
         ('{"features": []}', "'type' is missing"),
+        (CLEAN.replace("Polygon", "polygon", 1), "'polygon' is no type"),
     ],
-    ids=["line", "metres", "short", "flat", "decimal-commas", "entities", "other-json"],
+    ids=["line", "metres", "short", "flat", "decimal-commas", "entities", "other-json", "case"],
 )
 def test_what_is_no_area_is_refused_with_its_cause(path, text, words):
     path.write_text(text, "utf-8")

@@ -34,6 +34,7 @@ class Alert:
         sent_position: Where it was when the sinks last heard of its place.
         false: Whether the operator has called it a false alert.
         flight: On the drone, the launch that raised it.
+        sent_error: Its `error_m` at `sent_position`.
 
     Example:
         >>> [alert.track for alert in result.alerts if alert.latitude_longitude]
@@ -63,6 +64,7 @@ class Alert:
     sent_position: list[float] | None = field(default=None, repr=False)
     false: bool = False
     flight: str = ""
+    sent_error: float = field(default=0.0, repr=False)
 
     @property
     def error_m(self) -> float | None:

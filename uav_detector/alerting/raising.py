@@ -89,13 +89,15 @@ def _place(alert: Alert, objects: Detections, row: int, origin: Origin, now: int
     degrees = origin.camera_pose.latitude_longitude(place)
     if alert.latitude_longitude and not degrees:  # the fix is out; keep the last whole place
         return False
+    alert.covariance = objects.covariances[row].ravel().tolist()
+    error = alert.error_m or 0.0
     news = not alert.sent_position or math.dist(alert.sent_position, place) > _MOVED
+    news = news or error < alert.sent_error / 2
     if news := news or bool(degrees and not alert.latitude_longitude):
-        alert.sent_position = place
+        alert.sent_position, alert.sent_error = place, error
     if not alert.position:
         alert.position, alert.first_seen = place, now
     alert.last_position, alert.latitude_longitude = place, degrees
-    alert.covariance = objects.covariances[row].ravel().tolist()
     alert.last_seen, alert.last_stamp, alert.placed = now, origin.stamp, time.monotonic()
     return news
 
@@ -114,7 +116,7 @@ def follow_alerts(
 ) -> tuple[Detections, list[Alert]]:
     """Keep alerts up to date with their objects, and give those the operator's names.
 
-    Also return the alerts that have gained a place, or moved far.
+    Also return the alerts that have gained a place or a far surer one, or moved far.
     """
     labels, moved = objects.labels.tolist(), []
     cut = boxes.at_edge(objects.boxes, objects.frame.size_wh)  # such a box's centre is off

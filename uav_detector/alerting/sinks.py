@@ -24,6 +24,6 @@ class AlertSink(Protocol):
         Args:
             alert: The store's own record; do not change it.
             new: Whether it has just been raised. If not, the operator has answered it, or it has
-                gained a place or moved by 10 m.
+                gained a place, moved by 10 m or halved its error.
 
         """

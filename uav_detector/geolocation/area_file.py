@@ -91,7 +91,7 @@ def _shapes(path: Path) -> Iterator[Rings]:
                 yield from _kml(archive.read(member))
     elif (text := read_text(path).lstrip()).startswith("<"):
         yield from _kml(text)
-    else:
+    elif text:
         yield from _geojson(json.loads(text))
 
 
@@ -136,8 +136,10 @@ def _geometries(node: Any) -> Iterator[Any]:
     elif node["type"] in _MEMBERS:
         for member in node[_MEMBERS[node["type"]]]:
             yield from _geometries(member)
-    else:
+    elif re.fullmatch("(Multi)?(Point|LineString|Polygon)", node["type"]):
         yield node
+    else:
+        raise ValueError(f"{node['type']!r} is no type of GeoJSON's")
 
 
 def _polygon(rings: Rings) -> shapely.Geometry:
