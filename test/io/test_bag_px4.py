@@ -1,5 +1,7 @@
 """PX4's own messages, in a bag."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,13 +10,14 @@ from scipy.spatial.transform import Rotation
 from support.px4 import Px4
 
 from uav_detector import BadFrameError, open_source
+from uav_detector.cli.play import play
 from uav_detector.geolocation.pose_buffer import PoseBuffer
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.types import BagTypes
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.messages import px4
-from uav_detector.messages.navigation import feed_frame
+from uav_detector.messages.navigation import INPUTS, feed_frame
 
 TYPES, PX4 = BagTypes(), Px4()
 
@@ -96,3 +99,10 @@ def test_a_bag_of_px4s_topics_gives_the_same_places(flight, tmp_path, release):
     found = places(tmp_path / "bag", 60.0, pose_topic="/fmu/out/vehicle_odometry")
     assert len(found) == 20
     np.testing.assert_allclose(found, places(flight), atol=1e-8, rtol=0)
+
+    with mock.patch("uav_detector.ros.player.publish") as publish:  # what a replay would send
+        play([str(tmp_path / "bag"), "/fmu/out/vehicle_odometry"], standalone_mode=False)
+    kinds, records, _ = publish.call_args.args
+    assert kinds == {"/fmu/out/vehicle_odometry": INPUTS["pose"]}
+    played = TYPES.store.deserialize_cdr(next(records)[2], INPUTS["pose"]).pose.position
+    assert played.y == pytest.approx(next(source.messages("/camera/pose")).pose.position.y)

@@ -1,6 +1,7 @@
 """One flight on the nodes: PX4's topics in, over an elevation file and within a zone, to TAK."""
 
 import os
+import time
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support.px4 import Px4
 from support.tak import Listener, degrees
 
 from uav_detector.messages import px4, topics
+from uav_detector.messages.common import stamp_of
 from uav_detector.messages.detection_array import DETECTION_ARRAY
 from uav_detector.messages.images import COMPRESSED_IMAGE
 from uav_detector.messages.navigation import INPUTS
@@ -58,6 +60,17 @@ def test_alerts_reach_tak_and_only_the_operator_takes_one_away(flight, tmp_path,
         )
         np.testing.assert_allclose(places[:, 2], places[:, 0] / 50, atol=0.01)
         assert places[:, 0].min() < 25
+
+        gimbal = nodes.node.create_publisher(
+            TYPES[px4.TYPES["gimbal"]], px4.TOPICS["gimbal"], AS_PX4
+        )
+        attitudes, began = nodes.listen(INPUTS["gimbal"], px4.CONVERTED["gimbal"]), time.time_ns()
+        tilted = autopilot.serialised("gimbal", timestamp=7, q=np.float32([0.8, 0, -0.6, 0]))
+        nodes.wait_for("an attitude", lambda: attitudes or gimbal.publish(tilted))
+        assert (attitudes[0].quaternion.y, stamp_of(attitudes[0]) > began) == (
+            pytest.approx(0.6),
+            True,
+        )
 
         nodes.wait_for("an alert", lambda: alerts)
         assert all(a.detections[0].results[0].pose.pose.position.x > 30 for a in alerts)
