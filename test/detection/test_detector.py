@@ -90,7 +90,7 @@ def test_a_blank_frame_has_no_candidates(engine, shape):
 class Altered:
     def __init__(self, engine, field, value):
         self.info, self.name, self.prepare = engine.info, engine.name, engine.prepare
-        self.on_gpu = False
+        self.on_gpu, self.resize = False, engine.resize
         self.run = lambda *inputs: self._alter(engine.run(*inputs), field, value)
 
     def _alter(self, outputs, field, value):

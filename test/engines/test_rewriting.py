@@ -3,13 +3,17 @@
 import numpy as np
 import onnx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from uav_detector.core import frames
 from uav_detector.core.shipped import embedder_path, model_path
 from uav_detector.engines.embedder_file import read_embedder
 from uav_detector.engines.model_file import read_model
 from uav_detector.engines.onnx_engine import open_session
 from uav_detector.engines.pointwise import with_convolved_rows, with_planar_perceptrons
 from uav_detector.engines.reference import reference_crops
+from uav_detector.engines.scaling import scaling_graph
 from uav_detector.engines.upsampling import with_late_upsampling
 
 
@@ -31,6 +35,15 @@ def test_a_detector_without_matrix_products_and_with_late_upsampling(name, view)
     assert len(rows) == 50
     for old, new in zip(before, after):
         np.testing.assert_allclose(new[twins], old[rows], atol=1e-3)
+
+
+@given(st.tuples(st.integers(1, 90), st.integers(1, 90)), st.floats(0.1, 2))
+def test_the_scaling_graph_is_opencvs_resize(size, scale):
+    image = np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8)
+    wanted, _ = frames.rescale(image, scale)
+    graph = scaling_graph(size, frames.size_of(wanted), frames.interpolation(scale))
+    [[found]] = open_session(graph).run(None, {"image": image[None]})
+    assert abs(found.astype(int) - wanted).max() <= 1
 
 
 def test_the_crop_embedder_without_matrix_products():

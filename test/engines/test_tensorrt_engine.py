@@ -1,6 +1,8 @@
 """Our TensorRT code against the real 8, 10 and 11 APIs, with a stand-in for the GPU."""
 
+import ctypes
 import json
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -12,6 +14,7 @@ from support.builders import detections
 from support.fake_cuda import FakeCuda
 from support.fake_tensorrt import FakeTensorRt
 from support.running import tensorrt_check
+from support.yolo import squares, write_yolo
 
 from uav_detector.cli.doctor import software
 from uav_detector.cli.main import commands
@@ -19,6 +22,7 @@ from uav_detector.core import boxes
 from uav_detector.core.errors import EngineError
 from uav_detector.detection.detector import Detector
 from uav_detector.detection.settings import DetectorSettings
+from uav_detector.engines import cuda_graph
 from uav_detector.engines.cache import CacheEntry
 from uav_detector.engines.choice import open_engine
 from uav_detector.engines.embedder_file import BATCH
@@ -38,8 +42,10 @@ def trt(request, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "tensorrt", fake)
     monkeypatch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=fake.cuda))
     monkeypatch.setitem(sys.modules, "pycuda.driver", fake.cuda)
+    monkeypatch.setattr(cuda_graph, "ctypes", SimpleNamespace(**vars(ctypes)))
+    cuda_graph.ctypes.CDLL = fake.cuda.driver
     yield fake
-    for name in ("engine", "runner"):
+    for name in ("engine", "runner", "scaler"):
         sys.modules.pop(f"uav_detector.engines.tensorrt_{name}", None)
     assert fake.cuda.depth == 0
 
@@ -63,7 +69,7 @@ def test_it_is_the_default_and_agrees_with_onnx_runtime_from_another_thread(trt,
     assert np.abs(found.boxes[twin] - expected.boxes).max() < 0.5
     assert (found.embeddings[twin] * expected.embeddings).sum(axis=1).min() > 0.999
     on_gpu.close()
-    assert trt.cuda.memory == {}
+    assert trt.cuda.memory == trt.cuda.graphs == {}
 
 
 @every_version
@@ -71,14 +77,15 @@ def test_only_the_trunk_runs_in_half_precision(trt):
     run_once()
     [(network, config)] = trt.builds
 
-    def precisions(*kinds):
-        layers = [layer for layer in network.layers if layer.kind in kinds]
+    def precisions(*kinds, where=""):
+        layers = [layer for layer in network.layers if layer.kind in kinds and where in layer.name]
         if "FP16" not in config.flags:
             return {layer.first_output.dtype.name for layer in layers}
         assert "OBEY_PRECISION_CONSTRAINTS" in config.flags
         return {"HALF" if layer.precision is None else layer.precision.name for layer in layers}
 
-    assert precisions("Conv") == {"HALF"}
+    assert precisions("Conv", where="/trunk/") == {"HALF"}
+    assert precisions("Conv", where="/embedder/") == {"FLOAT"}
     assert precisions("TopK", "GridSample", "Exp", "ReduceSum", "Sqrt") == {"FLOAT"}
 
 
@@ -129,7 +136,7 @@ def test_engine_build_verifies_and_doctor_then_finds_it(trt):
     output = CliRunner().invoke(commands, ["engine", "build", "--long-side", "640"]).output
     assert "640x384 engine is ready. It differs from the reference outputs: boxes by 0." in output
     assert examined().state == "ok"
-    assert len(trt.builds) == 2  # the embedder's too
+    assert len(trt.builds) == 3  # the embedder's and the scaler's too
 
 
 @every_version
@@ -173,7 +180,7 @@ def test_in_flight_another_shape_is_fitted_into_the_first_engine(trt):
     )
     detector(np.zeros((360, 640, 3), np.uint8))
     assert detector(np.zeros((640, 360, 3), np.uint8)).frame.scale == 96 / 640
-    assert len(trt.builds) == 1
+    assert len(trt.builds) == 2  # with the first frame's scaler
 
 
 @every_version
@@ -197,6 +204,71 @@ def test_a_broken_install_never_falls_back_to_the_cpu(trt, damage, message):
     damage(trt)
     with pytest.raises(EngineError, match=message):
         open_engine(ModelSettings())
+
+
+def sources(trt, config):
+    return {source.name for source in trt.TacticSource if config.tactics >> source & 1}
+
+
+def test_it_is_built_without_cublas_and_cudnn_unless_that_fails(trt, caplog):
+    run_once()
+    open_crop_embedder(ModelSettings()).engine.prepare()
+    for network, config in trt.builds:
+        assert not {"MatMul", "Gemm"} & {layer.kind for layer in network.layers}
+        assert sources(trt, config) == {"EDGE_MASK_CONVOLUTIONS", "JIT_CONVOLUTIONS"}
+    trt.needs = trt.TacticSource.CUDNN
+    run_once((64, 64))
+    assert "CUDNN" in sources(trt, trt.builds[-1][1])
+    assert "tries with them" in caplog.text
+
+
+def test_a_run_is_one_launch_and_the_same_without_a_cuda_graph(trt, caplog):
+    captured = run_once()
+    trt.cuda.can_capture = False
+    np.testing.assert_equal(run_once(), captured)
+    assert trt.cuda.launches == 1
+    assert "without a CUDA graph" in caplog.text
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_frames_are_scaled_on_the_gpu_unless_it_disagrees_with_opencv(trt, view, broken):
+    trt.spoil = lambda name, value: value // 2 if broken and name == "scaled" else value
+    on_gpu, on_cpu = (
+        Detector(open_engine(ModelSettings(engine=name)), DetectorSettings(long_side=96))
+        for name in ("tensorrt", "onnxruntime")
+    )
+    [found], [wanted] = (one.fit(view.image[:200, :300]).inputs for one in (on_gpu, on_cpu))
+    assert on_gpu.engine.scaler.on_gpu != broken
+    assert abs(found.astype(int) - wanted).max() <= 1
+
+
+@every_version
+def test_a_yolo_runs_with_its_boxes_formed_in_full_precision(trt, tmp_path):
+    model = write_yolo(tmp_path / "yolo.onnx", "nms", ("batch", 3, "height", "width"))
+    found = Detector(open_engine(ModelSettings(model)), DetectorSettings())(squares((96, 52)))
+    assert found.boxes.tolist() == [[64, 20, 96, 96]]
+    network, config = trt.builds[0]
+    [pixels] = [layer for layer in network.layers if layer.kind == "ArgMax"]
+    assert pixels.first_input.dtype.name == "FLOAT"
+    joins = [layer for layer in network.layers if layer.kind == "Concat"]
+    assert "FP16" not in config.flags or all(layer.precision is not None for layer in joins)
+
+
+def test_a_yolos_engine_that_disagrees_with_onnx_runtime_is_refused(trt, tmp_path):
+    trt.spoil = lambda _, value: value + 4
+    with pytest.raises(EngineError, match="is refused: it differs"):
+        open_engine(ModelSettings(write_yolo(tmp_path / "yolo.onnx"))).prepare((160, 160))
+
+
+def test_engine_check_prints_a_row_for_each_model_and_goes_on_after_a_failure(trt, tmp_path):
+    trt.spoil = lambda name, value: value + 4 if name == "rows" else value
+    models = ["--model", write_yolo(tmp_path / "mine.onnx"), "--model", "adcsp-nano"]
+    arguments = ["engine", "check", "--camera", "280x160", "--frames", "1", *models]
+    result = CliRunner().invoke(commands, arguments)
+    failed, passed = [line for line in result.output.splitlines() if line.startswith("| ")][2:]
+    assert failed.startswith("| mine |  |  | failed |")
+    assert re.match(r"\| adcsp-nano \| 576x320 \| \d+ \| within .* \| yes \| GPU \|", passed)
+    assert "mine failed: TensorRT" in str(result.exception)
 
 
 def test_the_api_check_refuses_what_the_real_bindings_lack(trt):

@@ -17,7 +17,7 @@ from uav_detector.core.labelled import from_visibility
 from uav_detector.core.labels import checked_label, class_of, is_unknown
 from uav_detector.core.settings import listed
 from uav_detector.detection.engine import YoloInfo
-from uav_detector.detection.fitting import Fitting, placed
+from uav_detector.detection.fitting import Fitting, scaled_and_inputs
 from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.detector_file import read_detector
 from uav_detector.engines.yolo_file import class_names
@@ -160,8 +160,8 @@ def test_any_text_is_names_or_is_refused(text):
 def test_a_frame_fills_the_input_one_way_and_lies_in_its_middle(size, fixed):
     info = YoloInfo("YOLO", ("a",), (32,), (), 24, 160, (), input_wh=(160, 96), fixed=fixed)
     fitting = Fitting(info, DetectorSettings())
-    placement = fitting.layout(size, fitting.input_size(size)).placement
-    whole = placed(np.zeros((*size[::-1], 3), np.uint8), placement)
+    layout, black = fitting.layout(size, fitting.input_size(size)), np.zeros((*size[::-1], 3), "u1")
+    _, [whole] = scaled_and_inputs(black, layout, frames.resize_into)
     rows, columns = np.nonzero(whole[..., 0] != frames.PADDING)
     box = np.array([columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1])
     assert box[2] == 160 or box[3] == 96

@@ -13,6 +13,7 @@ class FakeCuda:
     def __init__(self):
         self.gpu, self.present = "Xavier", True
         self.memory, self.queue, self._page_locked = {}, [], []
+        self.graphs, self.launches, self.can_capture = {}, 0, True
         self._thread = threading.local()
 
     @property
@@ -46,6 +47,45 @@ class FakeCuda:
         self.require_context()
         while self.queue:
             self.queue.pop(0)()
+
+    def driver(self, library):
+        """What `ctypes.CDLL` gives: the graph calls, which return 0 or an error's number."""
+        assert library == "libcuda.so.1"
+
+        def begin(stream, mode):
+            self.require_context()
+            assert (stream.value, mode, self.queue) == (1, 1, [])
+            return 0
+
+        def end(stream, graph):
+            work, self.queue = self.queue, []
+            return keep(graph, work) if self.can_capture else 901
+
+        def keep(pointer, work):
+            pointer.contents.value = id(work)
+            self.graphs[id(work)] = work
+            return 0
+
+        def launch(executable, stream):
+            self.require_context()
+            self.queue += self.graphs[executable.value]
+            self.launches += 1
+            return 0
+
+        def destroy(handle):
+            del self.graphs[handle.value]
+            return 0
+
+        return SimpleNamespace(
+            cuStreamBeginCapture_v2=begin,
+            cuStreamEndCapture=end,
+            cuGraphInstantiateWithFlags=lambda made, graph, _: keep(
+                made, [*self.graphs[graph.value]]
+            ),
+            cuGraphLaunch=launch,
+            cuGraphDestroy=destroy,
+            cuGraphExecDestroy=destroy,
+        )
 
     def pagelocked_empty(self, shape, dtype):
         self.require_context()

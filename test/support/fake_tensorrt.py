@@ -22,6 +22,8 @@ class FakeTensorRt:
         classes = api["classes"]
         for name in ("BuilderFlag", "DataType", "MemoryPoolType", "NetworkDefinitionCreationFlag"):
             setattr(self, name, real_enum(name, classes))
+        self.TacticSource = real_enum("TacticSource", classes)
+        self.needs = None  # a tactic source without which builds fail
         self.ILogger = type("ILogger", (), {"Severity": real_enum("Severity", classes)})
         for made in (Builder, OnnxParser, Runtime):
             setattr(self, made.__name__, self._constructor(made, classes))
@@ -44,7 +46,7 @@ class Builder:
     logger: object
 
     def create_builder_config(self):
-        return IBuilderConfig()
+        return IBuilderConfig(sum(1 << source for source in self.trt.TacticSource))
 
     def create_network(self, flags):
         assert flags == 1 or not self.trt.__version__.startswith("8.")
@@ -52,6 +54,8 @@ class Builder:
 
     def build_serialized_network(self, network, config):
         if self.trt.fails("build", self.logger):
+            return None
+        if self.trt.needs is not None and not config.tactics >> self.trt.needs & 1:
             return None
         self.trt.builds.append((network, config))
         config.timings.content += b"t"
@@ -68,6 +72,7 @@ class ITimingCache:
 
 @dataclass
 class IBuilderConfig:
+    tactics: int
     flags: set = field(default_factory=set)
     timings: object = None
 
@@ -80,6 +85,13 @@ class IBuilderConfig:
 
     def set_memory_pool_limit(self, pool, size):
         assert size > 0
+
+    def get_tactic_sources(self):
+        return self.tactics
+
+    def set_tactic_sources(self, tactics):
+        self.tactics = tactics
+        return True
 
     def set_flag(self, flag):
         self.flags.add(flag.name)

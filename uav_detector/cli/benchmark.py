@@ -28,6 +28,8 @@ from uav_detector.settings import PipelineSettings
 if TYPE_CHECKING:
     import numpy as np
 
+    from uav_detector.pipeline import Pipeline
+
 _WARM_UP = 5  # frames
 
 
@@ -50,33 +52,12 @@ def benchmark(
 
     SOURCE is pictures, a video or a bag. Without one, a rendered street of the size of --camera.
     """
-    from uav_detector.core.clock import SECOND
     from uav_detector.core.timing import percentiles
-    from uav_detector.io.media.panning import panned
 
-    pictures = _footage(source, topic) if source else panned(_street(camera))
-    laps, objects = [], 0
     with open_pipeline(stages) as pipeline:
-        for index, image in enumerate(progress(islice(pictures, _WARM_UP + count), "Timing")):
-            found = pipeline.process(image, (index + 1) * SECOND // 30).detections
-            lap = pipeline.detector.stopwatch.lap()
-            lap["engine"] += lap.pop("embedder")  # every network
-            if index >= _WARM_UP:
-                laps.append(lap)
-                objects += len(found)
-        engine = pipeline.detector.engine
-        medians, slow = percentiles(laps, 50), percentiles(laps, 95)
-        figures: dict[str, Any] = {
-            "model": f"{engine.info.architecture} {engine.info.fingerprint}",
-            "engine": engine.name,
-            "machine": f"{platform.platform()}, {len(os.sched_getaffinity(0))} cores",
-            "frame": "{}x{}".format(*found.frame.size_wh),
-            "input": "{}x{}".format(*pipeline.detector.prepare(found.frame.size_wh)),
-            "frames": count,
-            "objects_a_frame": round(objects / count, 1),
-            "frames_a_second": round(1000 * count / sum(lap["total"] for lap in laps), 1),
-            "peak_memory_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3),
-        }
+        pictures = _footage(source, topic) if source else street(camera)
+        figures, laps = timed(pipeline, pictures, count)
+    medians, slow = percentiles(laps, 50), percentiles(laps, 95)
     if as_json:
         report({**figures, **medians, "p95": slow}, as_json)
         return
@@ -86,11 +67,41 @@ def benchmark(
         click.echo(f"{stage:24}{median:8.2f}{slow[stage]:8.2f}")
 
 
-def _street(size_wh: tuple[int, int]) -> np.ndarray:
+def timed(
+    pipeline: Pipeline, pictures: Iterator[np.ndarray], count: int
+) -> tuple[dict[str, Any], list[dict[str, float]]]:
+    """Run so many frames. Return facts about the run, and each frame's milliseconds by stage."""
+    from uav_detector.core.clock import SECOND
+
+    laps, objects = [], 0
+    for index, image in enumerate(progress(islice(pictures, _WARM_UP + count), "Timing")):
+        found = pipeline.process(image, (index + 1) * SECOND // 30).detections
+        lap = pipeline.detector.stopwatch.lap()
+        lap["engine"] += lap.pop("embedder")  # every network
+        if index >= _WARM_UP:
+            laps.append(lap)
+            objects += len(found)
+    engine = pipeline.detector.engine
+    return {
+        "model": f"{engine.info.architecture} {engine.info.fingerprint}",
+        "engine": engine.name,
+        "machine": f"{platform.platform()}, {len(os.sched_getaffinity(0))} cores",
+        "frame": "{}x{}".format(*found.frame.size_wh),
+        "input": "{}x{}".format(*pipeline.detector.prepare(found.frame.size_wh)),
+        "frames": count,
+        "objects_a_frame": round(objects / count, 1),
+        "frames_a_second": round(1000 * count / sum(lap["total"] for lap in laps), 1),
+        "peak_memory_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3),
+    }, laps
+
+
+def street(size_wh: tuple[int, int]) -> Iterator[np.ndarray]:
+    """Return endless footage of a rendered street."""
     from uav_detector.core.frames import repeated
+    from uav_detector.io.media.panning import panned
     from uav_detector.io.media.pictures import read_picture
 
-    return repeated(read_picture(shipped_file("models/reference.png")), size_wh)
+    return panned(repeated(read_picture(shipped_file("models/reference.png")), size_wh))
 
 
 def _footage(source: Path, topic: str | None) -> Iterator[np.ndarray]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from uav_detector.cli.engine_check import check
 from uav_detector.cli.options import (
     EXISTING,
     FILE,
@@ -46,6 +47,8 @@ def build(
     detector: DetectorSettings,
 ) -> None:
     """Build and verify the TensorRT engines for a camera, so that a flight need not wait for it."""
+    import numpy as np
+
     from uav_detector.detection.detector import Detector
     from uav_detector.engines.choice import open_engine
     from uav_detector.engines.detector_file import read_detector
@@ -57,10 +60,14 @@ def build(
         with closing(crops.engine):
             crops.engine.prepare()
     with closing(open_engine(chosen)) as built:
-        width, height = Detector(built, detector).prepare(camera)
+        blank = np.zeros((*camera[::-1], 3), np.uint8)
+        width, height = Detector(built, detector).fit(blank).layout.placement.input_wh
         gap = verify(built, (width, height), read_detector(model_path(chosen.model)))
     verdict = f"It differs from the reference outputs: {gap}." if gap else "It is not verified."
     click.echo(f"The {width}x{height} engine is ready. {verdict}")
+
+
+engine.add_command(check)
 
 
 @engine.command()

@@ -47,6 +47,11 @@ def rescale(image: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     return scaled, box_factors(size_of(image), size)
 
 
+def resize_into(image: np.ndarray, scaled: np.ndarray, interpolation: int) -> None:
+    """Fill `scaled`, which may be part of a larger picture."""
+    cv2.resize(image, size_of(scaled), scaled, interpolation=interpolation)
+
+
 def interpolation(scale: float) -> int:
     """Return OpenCV's method: below a half, bilinear sampling skips pixels, and so tiny objects."""
     return cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR

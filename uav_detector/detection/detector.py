@@ -59,7 +59,7 @@ class Detector:
         """Do the first half. Another thread may be in `detect` meanwhile."""
         size = frames.size_of(image)
         layout = self.fitting.layout(size, self.prepare(size))
-        return Fitted(layout, *scaled_and_inputs(image, layout))
+        return Fitted(layout, *scaled_and_inputs(image, layout, self.engine.resize))
 
     def detect(self, fitted: Fitted, moving: bool) -> Detections:
         """Do the second half."""

@@ -74,6 +74,9 @@ class Engine(Protocol):
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """Get ready for inputs of about this size, and return the size that `run` takes."""
 
+    def resize(self, image: np.ndarray, scaled: np.ndarray, interpolation: int) -> None:
+        """Fill `scaled` as `cv2.resize` does. Another thread may be in `run` meanwhile."""
+
     def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:
         """Run a (H, W, 3) uint8 BGR image and (GIVEN_BOXES, 4) float32 boxes in its pixels.
 

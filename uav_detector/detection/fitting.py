@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -67,22 +68,16 @@ class Fitting:
         return Layout(scale, frames.box_factors(frame_wh, scaled_wh), windows, placement)
 
 
-def placed(image: np.ndarray, placement: Placement) -> np.ndarray:
-    """Return the input of a single pass. Each of its pixels is written once."""
-    (width, height), (x, y) = placement.scaled_wh, placement.corner_xy
-    whole = np.empty((*placement.input_wh[::-1], 3), np.uint8)
-    whole[:y] = whole[y + height :] = whole[:, :x] = whole[:, x + width :] = frames.PADDING
-    inner = whole[y : y + height, x : x + width]
-    cv2.resize(image, (width, height), inner, interpolation=placement.interpolation)
-    return whole
-
-
-def scaled_and_inputs(image: np.ndarray, layout: Layout) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return the scaled frame, and the input of each pass."""
-    _, (width, height), (left, top), input_wh, method = layout.placement
-    if len(layout.windows) == 1:
-        whole = placed(image, layout.placement)
-        return whole[top : top + height, left : left + width], [whole]
-    scaled = cv2.resize(image, (width, height), interpolation=method)
-    tiles = (scaled[y : y + h, x : x + w] for x, y, w, h in layout.windows)
-    return scaled, [frames.pad(tile, input_wh) for tile in tiles]
+def scaled_and_inputs(
+    image: np.ndarray, layout: Layout, resize: Callable[[np.ndarray, np.ndarray, int], None]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Return the scaled frame, and the input of each pass. A single pass needs no copy."""
+    _, (width, height), (left, top), input_wh, interpolation = layout.placement
+    if len(layout.windows) > 1:
+        resize(image, scaled := np.empty((height, width, 3), np.uint8), interpolation)
+        tiles = (scaled[y : y + h, x : x + w] for x, y, w, h in layout.windows)
+        return scaled, [frames.pad(tile, input_wh) for tile in tiles]
+    whole, right, bottom = np.empty((*input_wh[::-1], 3), np.uint8), left + width, top + height
+    whole[:top] = whole[bottom:] = whole[:, :left] = whole[:, right:] = frames.PADDING
+    resize(image, scaled := whole[top:bottom, left:right], interpolation)
+    return scaled, [whole]

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from uav_detector.core import frames
 from uav_detector.core.errors import EngineError
 from uav_detector.detection.engine import Outputs, YoloInfo, YoloOutputs
 from uav_detector.engines.embedder_file import Embedded, EmbedderFile
@@ -65,6 +66,10 @@ class OnnxEngine:
     def prepare(self, input_wh: tuple[int, int]) -> tuple[int, int]:
         """See `Engine.prepare`."""
         return input_wh
+
+    def resize(self, image: np.ndarray, scaled: np.ndarray, interpolation: int) -> None:
+        """See `Engine.resize`."""
+        frames.resize_into(image, scaled, interpolation)
 
     def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:
         """See `Engine.run`."""

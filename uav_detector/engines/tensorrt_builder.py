@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import deque
 from typing import Any
 
@@ -12,8 +13,10 @@ import onnx
 
 from uav_detector.core.errors import EngineError
 from uav_detector.engines.graph import runs_in_half, with_half_trunk
+from uav_detector.engines.pointwise import with_convolved_rows, with_planar_perceptrons
 
 _WORKSPACE_BYTES = 1 << 30  # the Xavier NX's 8 GB are shared with everything else
+_log = logging.getLogger(__name__)
 
 
 class Log:
@@ -61,7 +64,9 @@ def use_timings(config: Any, stored: bytes) -> Any:
 
 
 def build_plan(trt: Any, log: Log, builder: Any, config: Any, model: onnx.ModelProto) -> bytes:
-    """Return the serialised engine of a model whose shapes are static."""
+    """Return the serialised engine of a model whose shapes are static. It is rewritten in place."""
+    with_planar_perceptrons(model.graph)
+    with_convolved_rows(model.graph)
     has_half_flag = hasattr(trt.BuilderFlag, "FP16")
     if not has_half_flag:
         model = with_half_trunk(model)
@@ -75,10 +80,28 @@ def build_plan(trt: Any, log: Log, builder: Any, config: Any, model: onnx.ModelP
         config.set_flag(trt.BuilderFlag.FP16)
         config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
         _pin_full_precision(trt, network)
+    every, lean = config.get_tactic_sources(), _lean_tactics(trt, config, model)
+    config.set_tactic_sources(lean)
     plan = builder.build_serialized_network(network, config)
+    if plan is None and lean != every:
+        _log.warning("%s", log.failure("build without cuBLAS and cuDNN, so it tries with them"))
+        config.set_tactic_sources(every)
+        plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise log.failure("build the engine")
     return bytes(plan)
+
+
+def _lean_tactics(trt: Any, config: Any, model: onnx.ModelProto) -> int:
+    """Return the tactic sources without cuDNN and, unless attention needs it, cuBLAS.
+
+    TensorRT 8 would load both into the Jetson's shared memory, and time their kernels as well.
+    """
+    multiplies = any(node.op_type in ("MatMul", "Gemm") for node in model.graph.node)
+    unwanted = ("CUDNN",) if multiplies else ("CUDNN", "CUBLAS", "CUBLAS_LT")
+    known = [name for name in unwanted if hasattr(trt.TacticSource, name)]
+    bits = sum(1 << int(getattr(trt.TacticSource, name)) for name in known)
+    return int(config.get_tactic_sources()) & ~bits
 
 
 def _pin_full_precision(trt: Any, network: Any) -> None:

@@ -13,6 +13,7 @@ from uav_detector.engines.embedder_file import BATCH, Embedded, EmbedderFile
 from uav_detector.engines.model_file import BOXES, IMAGE, ModelFile
 from uav_detector.engines.reference import verify, verify_embedder
 from uav_detector.engines.tensorrt_runner import TensorRtRunner
+from uav_detector.engines.tensorrt_scaler import TensorRtScaler
 
 
 class TensorRtEngine:
@@ -28,6 +29,12 @@ class TensorRtEngine:
         self.info, self.name = model.info, self._runner.name
         self._model, self._one_size = model, one_size
         self._size: tuple[int, int] | None = None
+        self.scaler = TensorRtScaler()
+
+    @property
+    def is_captured(self) -> bool:
+        """Whether it runs as a CUDA graph."""
+        return self._runner.is_captured
 
     def is_built(self, input_wh: tuple[int, int]) -> bool:
         """See `Engine.is_built`."""
@@ -41,12 +48,17 @@ class TensorRtEngine:
             self._size = input_wh
         return self._size
 
+    def resize(self, image: np.ndarray, scaled: np.ndarray, interpolation: int) -> None:
+        """See `Engine.resize`."""
+        self.scaler(image, scaled, interpolation)
+
     def run(self, image: np.ndarray, boxes: np.ndarray, floor: float = 0) -> Any:  # noqa: ARG002
         """See `Engine.run`. Its shapes are fixed, so it always returns every candidate."""
-        return self._outputs(*self._runner.run(image, boxes))
+        return self._outputs(*map(np.array, self._runner.run(image, boxes)))
 
     def close(self) -> None:
         """See `Engine.close`."""
+        self.scaler.close()
         self._runner.close()
 
 
@@ -71,7 +83,7 @@ class TensorRtCropEngine:
     def run(self, crops: np.ndarray) -> Embedded:
         """See `CropEngine.run`."""
         self._batch[: len(crops)] = crops
-        return Embedded(*(output[: len(crops)] for output in self._runner.run(self._batch)))
+        return Embedded(*(output[: len(crops)].copy() for output in self._runner.run(self._batch)))
 
     def close(self) -> None:
         """See `CropEngine.close`."""

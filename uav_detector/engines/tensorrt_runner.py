@@ -15,6 +15,7 @@ import tensorrt as trt
 from uav_detector.core.errors import EngineError
 from uav_detector.core.storage import locked
 from uav_detector.engines.cache import CacheEntry
+from uav_detector.engines.cuda_graph import CudaGraph
 from uav_detector.engines.graph import with_input_shape
 from uav_detector.engines.tensorrt_builder import Log, build_plan, new_builder, use_timings
 
@@ -39,6 +40,7 @@ class TensorRtRunner:
         self._buffers: dict[str, _Buffer] = {}
         self._engine: Any = None
         self._execution: Any = None
+        self._graph: CudaGraph | None = None
         self._log = Log(trt)
         with _cuda_errors():
             cuda.init()
@@ -64,6 +66,11 @@ class TensorRtRunner:
             finally:
                 self._context.pop()
 
+    @property
+    def is_captured(self) -> bool:
+        """Whether the loaded engine runs as a CUDA graph."""
+        return self._graph is not None
+
     def _entry(self, shape: Sequence[int]) -> CacheEntry:
         digest = hashlib.sha256(self._content).hexdigest()
         return CacheEntry("engine", digest, tuple(shape), "fp16", trt.__version__, self._gpu)
@@ -86,10 +93,11 @@ class TensorRtRunner:
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         if self._engine is not None:
             self._bind()
+            self._capture()
         return self._engine is not None
 
     def _build(self, shape: Sequence[int], verify: Callable[[], object]) -> bytes:
-        _log.warning("Building a %dx%d engine; no detections for some minutes", *shape[2:0:-1])
+        _log.warning("Building a %dx%d engine; no detections until it is done", *shape[2:0:-1])
         builder, config = new_builder(trt, self._log)
         stored = CacheEntry("timings", trt.__version__, self._gpu)
         timings = use_timings(config, stored.read() or b"")
@@ -108,27 +116,41 @@ class TensorRtRunner:
         for name in (*self._inputs, *self._outputs):
             dtype = _NUMPY_TYPES[self._engine.get_tensor_dtype(name).name]
             host = cuda.pagelocked_empty(tuple(self._engine.get_tensor_shape(name)), dtype)
+            host.fill(0)
             self._buffers[name] = _Buffer(host, cuda.mem_alloc(host.nbytes))
             if not self._execution.set_tensor_address(name, int(self._buffers[name].device)):
                 raise self._log.failure(f"bind the tensor {name}")
 
+    def _capture(self) -> None:
+        """Record a run, as launching its hundreds of kernels one by one costs a slow CPU dear."""
+        self._enqueue()  # TensorRT sets itself up in the first, which cannot be recorded
+        self._stream.synchronize()
+        try:
+            self._graph = CudaGraph(self._stream.handle, self._enqueue)
+        except (EngineError, cuda.Error) as error:  # as when a shape depends on the data
+            _log.warning("Running without a CUDA graph: %s", error)
+
+    def _enqueue(self) -> None:
+        for host, device in (self._buffers[name] for name in self._inputs):
+            cuda.memcpy_htod_async(device, host, self._stream)
+        if not self._execution.execute_async_v3(self._stream.handle):
+            raise self._log.failure("run the engine")
+        for host, device in (self._buffers[name] for name in self._outputs):
+            cuda.memcpy_dtoh_async(host, device, self._stream)
+
     def run(self, *arrays: np.ndarray) -> list[np.ndarray]:
-        """Return the outputs for these inputs."""
-        outputs = [self._buffers[name] for name in self._outputs]
+        """Return the outputs for these inputs. The next run writes over them."""
+        for name, array in zip(self._inputs, arrays):
+            np.copyto(self._buffers[name].host, array)
         with self._current():
-            for name, array in zip(self._inputs, arrays):
-                host, device = self._buffers[name]
-                np.copyto(host, array)
-                cuda.memcpy_htod_async(device, host, self._stream)
-            if not self._execution.execute_async_v3(self._stream.handle):
-                raise self._log.failure("run the engine")
-            for host, device in outputs:
-                cuda.memcpy_dtoh_async(host, device, self._stream)
+            (self._graph.launch if self._graph else self._enqueue)()
             self._stream.synchronize()
-        return [np.array(buffer.host) for buffer in outputs]
+        return [self._buffers[name].host for name in self._outputs]
 
     def _unload(self) -> None:
-        self._execution = self._engine = None
+        if self._graph:
+            self._graph.close()
+        self._graph = self._execution = self._engine = None
         while self._buffers:
             self._buffers.popitem()[1].device.free()
 
