@@ -18,7 +18,11 @@ from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.messages import topics
 from uav_detector.messages.common import stamp_of
 from uav_detector.messages.crops import read_embeddings
-from uav_detector.messages.detection_array import DETECTION_ARRAY, Labelled, to_detection_array
+from uav_detector.messages.detection_array import (
+    DETECTION_ARRAY,
+    Labelled,
+    serialised_detection_array,
+)
 from uav_detector.messages.navigation import INPUTS, feed
 from uav_detector.messages.notes import NOTE, from_note, to_note
 from uav_detector.messages.operator import Sketch
@@ -121,7 +125,7 @@ class ClassifierNode(StageNode):
             self._alerts.take(result)
             self._unanswered += bool(result.request and result.request.boxes)
             found = Labelled.of(result.detections)
-            self._detections.publish(to_detection_array(TYPES, message.header, found))
+            self._detections.publish(serialised_detection_array(message.header, found))
             if self._scene.get_subscription_count():
                 self._scene.publish(to_note(TYPES, Sketch.of(result)._asdict()))
         self.note_age(message)
