@@ -2,7 +2,7 @@
 
 `python benchmarks/person_size.py DATA MODEL...`, where DATA is laid out as docs/development.md
 says. It uses only VisDrone's held-out clips and a tuning flight. A shipped model's figures go
-into `models/person_sizes.json`, which `report` and `doctor` read, and into docs/search.md.
+into `models/person_sizes.json`, which `report` and `doctor` read, and into docs/report.md.
 """
 
 from __future__ import annotations
@@ -17,12 +17,15 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from uav_detector import Pipeline, open_source
+from uav_detector.cli.doctor.height import LensSettings, metres_up
 from uav_detector.core import boxes
 from uav_detector.core.labelled import LabelledFrame, is_held_out
 from uav_detector.core.labels import class_of
 from uav_detector.core.shipped import shipped_file
 from uav_detector.core.storage import replacing
+from uav_detector.detection.settings import DetectorSettings
 from uav_detector.engines.settings import ModelSettings
+from uav_detector.geolocation.searched import PERSON_SIZE
 from uav_detector.io.sources import read_dataset
 from uav_detector.recognition.loading import model_info
 
@@ -30,6 +33,7 @@ _FOUND_SHARE, _FOUND_IOU = 2 / 3, 0.3
 _ZOOMS = (1.0, 0.7, 0.5, 0.35)  # each picture is shrunk so, as if taken from higher up
 _SIZES, _WINDOW = np.arange(4, 41), 1.2  # pixels; each stands for those within this factor
 _SHOWN = (6, 8, 12, 16, 24, 32)
+_4K = (3840, 2160)
 _SPACING = 3  # of the pictures, as neighbours are alike
 _FLIGHT = "tuning/wakeboard5.mp4"  # the one with a labelled person
 
@@ -95,16 +99,27 @@ def measure(model: str, data: Path) -> dict[str, Any]:
 
 
 def table(records: dict[str, Any]) -> str:
-    """Return the table of docs/search.md."""
+    """Return the table of docs/report.md."""
     sizes = ", ".join(map(str, _SHOWN))
     rows = [
-        f"| Model | Needs | % found in one frame at {sizes} px | Seconds to the alert |",
-        "|---|---|---|---|",
+        f"| Model | Large enough from | % found at {sizes} px | Seconds to an alert at that size "
+        "| Greatest height, 1080p or 4K | 4K with `tiles` 2 |",
+        "|---|---|---|---|---|---|",
     ]
-    for name, record in records.items():
-        found = ", ".join(map(str, record["found"].values()))
-        seconds = "none" if record["seconds_to_alert"] is None else record["seconds_to_alert"]
-        rows.append(f"| `{name}` | {record['pixels']} px | {found} | {seconds} |")
+    for name, record in sorted(records.items(), key=lambda item: item[1]["pixels"]):
+        needed, seconds = record["pixels"] / PERSON_SIZE, record["seconds_to_alert"]
+        model, lens = ModelSettings(model=name), LensSettings()
+        cells = [
+            f"`{name}`",
+            f"{record['pixels']} px",
+            ", ".join(map(str, record["found"].values())),
+            "no alert" if seconds is None else str(seconds),
+            *(
+                f"{int(metres_up(model, DetectorSettings(tiles=tiles), _4K, lens, needed))} m"
+                for tiles in (1, 2)
+            ),
+        ]
+        rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(rows)
 
 
@@ -114,7 +129,7 @@ def store(model: str, record: dict[str, Any]) -> None:
     records = {**json.loads(file.read_text()), model: record}
     with replacing(file) as scratch:
         scratch.write_text(json.dumps(records) + "\n")
-    page = shipped_file("docs/search.md")
+    page = shipped_file("docs/report.md")
     marked = r"(?s)(?<=<!-- person sizes -->\n).*(?=<!-- /person sizes -->)"
     page.write_text(re.sub(marked, table(records) + "\n", page.read_text()))
 

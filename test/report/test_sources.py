@@ -20,6 +20,7 @@ from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.io.exports.survey import parse_footprint
 from uav_detector.io.media.video import video_writer
+from uav_detector.messages.common import header
 from uav_detector.messages.notes import to_note
 from uav_detector.report import flight
 from uav_detector.report.folder import read_folder
@@ -141,6 +142,29 @@ def test_settings_that_make_the_searched_area_mislead_are_named(tmp_path, flown,
         "notes"
     ]
     assert words in note
+
+
+def test_a_frozen_camera_and_a_search_that_was_turned_off_in_flight_are_named(recording, tmp_path):
+    bag, topic = Bag(recording), "/uav_detector/configuration"
+    later = {"node": "classifier_node", "parameters": {"alert_on": ""}}
+    with BagWriter(tmp_path / "bag") as writer:
+        for name, time, decode in bag.records(bag.topics):
+            writer.write(name, time, decode())
+            if time == (START + 5) * 10**9:
+                writer.write(topic, time, to_note(writer.types, later))
+        status, array = (
+            writer.types[f"diagnostic_msgs/msg/Diagnostic{n}"] for n in ("Status", "Array")
+        )
+        said = [
+            status(2, "/uav_detector/detector_node", "the camera repeats one picture", "", []),
+            status(1, "/uav_detector/classifier_node", "only a warning", "", []),
+            status(2, "/mavros", "not ours", "", []),
+        ]
+        for _ in range(4):
+            writer.write("/diagnostics", time, array(header(writer.types, time, ""), said))
+    changed, frozen = report(tmp_path / "bag", tmp_path)["notes"]
+    assert changed.startswith("alert_on was changed in flight")
+    assert ("about 4 s" in frozen, "repeats one picture" in frozen) == (True, True)
 
 
 def test_what_0_4_0_wrote_gives_a_report(tmp_path):

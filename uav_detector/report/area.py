@@ -140,7 +140,8 @@ def _filled(points: Any, offsets: Any) -> BaseGeometry:
 
 
 def _united(shapes: Any) -> BaseGeometry:
-    return shapely.union_all(polygons(shapes)).simplify(_DETAIL)
+    whole = shapely.union_all(polygons(shapes)).simplify(_DETAIL)
+    return shapely.MultiPolygon([part for part in polygons(whole) if part.area > _DETAIL**2])
 
 
 def _enclosed(searched: BaseGeometry, least_bay: float) -> BaseGeometry:

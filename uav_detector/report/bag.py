@@ -26,6 +26,7 @@ from uav_detector.geolocation.footprints import Footprint, Survey
 from uav_detector.geolocation.pose_buffer import PoseBuffer
 from uav_detector.geolocation.settings import GroundSettings
 from uav_detector.io.bags.alerts import recorded_alerts
+from uav_detector.io.bags.faults import recorded_faults
 from uav_detector.io.bags.frames import bag_frames, located_frames, recorded_configuration
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.exports.records import alert_feature
@@ -39,6 +40,8 @@ from uav_detector.report.flight import Entry, Flight, Overview, check_count
 from uav_detector.visualization.overview import overview, width_for
 
 _TRIED = 50  # frames, for one that tells the camera's size
+_DECIDING = ("alert_on", "alert_classes", "alert_seconds", "alert_score", "tracking")
+_MOST_FAULTS = 3
 _UNSEEN = 1e-6  # a scale at which no person is large enough
 
 
@@ -84,6 +87,11 @@ def read_bag(
         footprints, notes = _footprints(located, survey, size, fitting, ground, given)
     else:
         notes.append("The bag has no detections, so it does not tell which frames were searched.")
+    # A camera that has frozen still gives frames, whose ground counts as searched.
+    notes += [
+        f"For about {seconds} s of the flight a node reported an error: {fault}."
+        for fault, seconds in recorded_faults(bag).most_common(_MOST_FAULTS)
+    ]
     overviews = _overviews(bag, camera, raised) if camera and raised else {}
     summary = Summary.of(path, flown or Path(), parameters, survey, bag.losses)
     return Flight(summary.source, summary, alerts, close_ups, overviews, footprints, notes)
@@ -133,9 +141,16 @@ def _footprints(
     poses, clock = PoseBuffer(ground), Clock()
     footprints: list[Footprint] = []
     flown: Mapping[str, Any] = {}
+    changed: set[str] = set()
     for frame in located:
         feed_frame(poses, frame, ground, given)
-        flown = frame.flown or flown
+        if frame.flown and frame.flown is not flown:
+            changed |= (
+                {name for name in _DECIDING if flown.get(name) != frame.flown.get(name)}
+                if flown
+                else set()
+            )
+            flown = frame.flown
         if survey.is_due(clock.advance(frame.stamp or 0)):
             size = size_wh or (poses.camera_model.size_wh if poses.camera_model else (0, 0))
             size = size if min(size) > 0 else (1, 1)  # an empty camera_info gives no pose anyway
@@ -143,7 +158,10 @@ def _footprints(
             # Without the model the path and the view are known, but nothing counts as searched.
             scale = fitting.layout(size, fitting.input_size(size)).scale if fitting else _UNSEEN
             footprints += filter(None, [survey.take(pose, scale)])
-    notes = []
+    notes = [
+        f"{name} was changed in flight, so not all of the area was searched alike."
+        for name in sorted(changed)
+    ]
     if footprints and not fitting:
         notes.append(
             "No ground is counted as searched, as that depends on the model, and the bag does not "

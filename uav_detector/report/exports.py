@@ -85,12 +85,10 @@ def alerts_kml(name: str, alerts: Iterable[Entry]) -> bytes:
         _add(document, "Style", style, id=status)
     for alert in alerts:
         if alert.place:
-            date = date_of(alert.place_stamp or alert.stamp)
             placemark = {
                 "name": alert.title,
                 "visibility": "0" if alert.status == "false" else "1",
                 "description": "<br>".join(map(html.escape, [alert.title, *_description(alert)])),
-                "TimeSpan": date and {"begin": date},
                 "styleUrl": f"#{alert.status if alert.status in _PINS else 'new'}",
                 "Point": {"coordinates": _coordinates([alert.place[::-1]])},
             }

@@ -40,6 +40,22 @@ class LensSettings(Settings):
         return float(camera.camera_model(size_wh).intrinsics[0, 0])
 
 
+def metres_up(
+    model: ModelSettings,
+    detector: DetectorSettings,
+    size_wh: tuple[int, int],
+    lens: LensSettings,
+    pixels_a_metre: float,
+) -> float:
+    """Return the greatest height for frames as this model gets them."""
+    from uav_detector.detection.fitting import Fitting
+    from uav_detector.recognition.loading import model_info
+
+    fitting = Fitting(model_info(model), detector)
+    scale = fitting.layout(size_wh, fitting.input_size(size_wh)).scale
+    return greatest_height(lens.focal(size_wh), scale, lens.pitch, pixels_a_metre)
+
+
 def height(
     model: ModelSettings,
     detector: DetectorSettings,
@@ -48,14 +64,9 @@ def height(
     search: SearchSettings,
 ) -> Finding:
     """Give the greatest height, and the width of the strip that is searched from there."""
-    from uav_detector.detection.fitting import Fitting
-    from uav_detector.recognition.loading import model_info
-
-    fitting, focal = Fitting(model_info(model), detector), lens.focal(size_wh)
-    scale = fitting.layout(size_wh, fitting.input_size(size_wh)).scale
-    measured = measured_pixels(model_path(model.model))
+    measured, focal = measured_pixels(model_path(model.model)), lens.focal(size_wh)
     pixels = search.pixels(measured)
-    metres = greatest_height(focal, scale, lens.pitch, pixels / search.person_size)
+    metres = metres_up(model, detector, size_wh, lens, pixels / search.person_size)
     swath = metres / math.sin(math.radians(lens.pitch)) * size_wh[0] / focal
     across = math.degrees(2 * math.atan(size_wh[0] / 2 / focal))
     found = (

@@ -1,7 +1,8 @@
 const EQUATOR = 40075016.686; // metres
 const TILE = 256; // pixels
 const DEEPEST_TILES = 17;
-const NAME = [38, 14]; // pixels that a name on the map needs to itself
+const CROWD = 150; // pins in view beyond which they are small and have no numbers
+const NAME = [44, 16]; // pixels that a name on the map needs to itself
 const REACH = 24; // pixels from a pin within which a tap chooses it
 
 function svg(parent, tag, attributes = {}) {
@@ -118,11 +119,15 @@ class FlightMap {
   draw() {
     this.half = this.size.map((side) => side / 2);
     this.ground.setAttribute("transform", `translate(${this.onScreen([0, 0])}) scale(${this.zoom})`);
-    const named = [];
-    for (const { element, name, xy } of new Set([this.chosen ?? [], this.gaps, [...this.pins.values()]].flat())) {
+    const [pins, named] = [[...this.pins.values()], []];
+    const crowded = pins.filter((pin) => this.inView(pin.xy)).length > CROWD;
+    this.root.classList.toggle("crowded", crowded);
+    for (const mark of new Set([this.chosen ?? [], this.gaps, pins].flat())) {
+      const { element, name, xy } = mark;
       const [x, y] = this.onScreen(xy);
       const clear = ([left, top]) => Math.abs(x - left) > NAME[0] || Math.abs(y - top) > NAME[1];
-      const shown = this.inView(xy) && named.every(clear);
+      const wanted = !(crowded && name) || mark === this.chosen;
+      const shown = wanted && this.inView(xy) && named.every(clear);
       if (shown) named.push([x, y]);
       element.setAttribute("transform", `translate(${x},${y})`);
       (name ?? element).toggleAttribute("hidden", !shown);
