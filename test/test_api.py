@@ -36,7 +36,7 @@ def test_the_pages_examples_run(files, capsys):
     for code in re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
         exec(code, names)
     printed = capsys.readouterr().out
-    for words in ("Alert(track=", "In the last frame: {", r"Alert \d+ vehicle/car", "Skipped: "):
+    for words in ("Alert(track=", "In the last frame: {", r"Alert \d+ vehicle/", "Skipped: "):
         assert re.search(words.replace("(", r"\("), printed), words
     assert re.search(r"picture.jpg \d\d", printed)
 

@@ -12,6 +12,7 @@ from uav_detector.alerting.raising import Origin, follow_alerts, number_earlier_
 from uav_detector.alerting.settings import AlertSettings
 from uav_detector.alerting.store import AlertStore
 from uav_detector.alerting.zones import Zones
+from uav_detector.core import boxes
 from uav_detector.core.clock import SECOND, Clock
 from uav_detector.core.detections import Detections
 from uav_detector.frame_result import FrameResult
@@ -47,21 +48,22 @@ class Analyser:
         objects: Detections,
         stamp: int | None,
         frame_id: str = "",
-        logits: np.ndarray | None = None,
+        sightings: Sightings | None = None,
     ) -> FrameResult:
         """Take the next frame's objects or, without a stamp, a still's.
 
-        `logits` are the crop embedder's, where it has embedded them all.
+        `sightings` are the crop embedder's, where it has embedded them all.
         """
         camera_pose = self.pose_buffer.camera_pose(stamp, objects.frame.size_wh)
         origin = Origin(stamp or 0, frame_id, camera_pose, self.classifier.info.similar)
         objects = locate(objects, camera_pose)
         if stamp is None:
-            return self._still(objects, logits, origin)
+            return self._still(objects, sightings or Sightings.of(objects), origin)
         now = self.clock.advance(stamp)
         if self.tracking.tracking:
             return self._footage(objects, now, origin)
-        objects = self.clusters.number_each(self.classifier(objects.take(objects.strong), logits))
+        objects = self.classifier(objects.take(objects.strong), sightings)
+        objects = self.clusters.number_each(objects)
         return FrameResult(objects, [], camera_pose, np.zeros(len(objects), np.int64))
 
     def _footage(self, objects: Detections, now: int, origin: Origin) -> FrameResult:
@@ -84,7 +86,9 @@ class Analyser:
         heads = classifier.head_classes[objects.classes]
         vote_classes(tracks, slots[tracked], heads[tracked], self.clock.interval)
         # decide
-        sighted(tracks, slots[tracked], objects.scores[tracked], self.clock.interval)
+        cut = boxes.at_edge(objects.boxes[tracked], objects.frame.size_wh)
+        cut &= tracks.crop_logits[slots[tracked], 1] <= 0
+        sighted(tracks, slots[tracked], objects.scores[tracked], self.clock.interval, cut)
         decide(tracks, slots[tracked], self.alert_settings, self._false_unknown_rate)
         request = crops.ask(tracks, slots, objects, now) if by_crops else None
         objects, slots, heads = (
@@ -100,16 +104,16 @@ class Analyser:
         self.gallery_fit.check(tracks, slots)
         return self._alert(tracks, slots, objects, origin)._replace(request=request)
 
-    def _still(self, objects: Detections, logits: np.ndarray | None, origin: Origin) -> FrameResult:
+    def _still(self, objects: Detections, views: Sightings, origin: Origin) -> FrameResult:
         """Give each object a track of one sighting, which only an alert keeps as its number."""
         tracks, now = self._table(self.tracks.last_id, len(objects)), self.clock.now + SECOND
-        slots, views = start_tracks(tracks, objects, now), Sightings.of(objects, logits)
+        slots = start_tracks(tracks, objects, now)
         classified = self.classifier.classify(objects, views)
         smooth(tracks, slots, classified, views.embeddings, now)
         vote_classes(tracks, slots, classified.head_classes, SECOND)
         sighted(tracks, slots, objects.scores, SECOND)
         decide(tracks, slots, self.alert_settings, self._false_unknown_rate, still=True)
-        objects = self.classifier.label(objects, classified, classified.margins > 0)
+        objects = self.classifier.label(views.given_to(objects), classified, classified.margins > 0)
         objects = replace(self.clusters.number_each(objects), tracks=tracks.ids)
         result = self._alert(tracks, slots, objects, origin)
         self.tracks.last_id = max([self.tracks.last_id, *(a.track for a in result.alerts)])

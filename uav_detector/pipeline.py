@@ -75,12 +75,13 @@ class Pipeline:
 
     def analyse(self, objects: Detections, image: np.ndarray, stamp: int | None) -> FrameResult:
         """Do the rest for what `find` has found in the frame."""
-        stopwatch, embedder, logits = self.detector.stopwatch, self.embedder, None
+        stopwatch, embedder, sightings = self.detector.stopwatch, self.embedder, None
         if embedder and (stamp is None or not self.analyser.tracking.tracking):
             with stopwatch("embedder"):
-                objects, logits = embedder.embed_all(objects.take(objects.strong), image)
+                objects = objects.take(objects.strong)
+                sightings = embedder.embed_all(objects, image)
         with stopwatch("labels_and_tracks"):
-            result = self.analyser(objects, stamp, logits=logits)
+            result = self.analyser(objects, stamp, sightings=sightings)
         with stopwatch("embedder"):
             if embedder and (request := result.request) and request.boxes:
                 self.analyser.receive(embedder.answer(request, request.crops(image)))
@@ -88,8 +89,8 @@ class Pipeline:
 
     def label_each(self, objects: Detections, image: np.ndarray) -> Detections:
         """Label a frame's objects by this look alone. Tracks and alerts stay as they are."""
-        embedded = self.embedder.embed_all(objects, image) if self.embedder else (objects, None)
-        return self.analyser.classifier(*embedded)
+        sightings = self.embedder.embed_all(objects, image) if self.embedder else None
+        return self.analyser.classifier(objects, sightings)
 
     @classmethod
     def load(cls, **parameters: Any) -> Pipeline:

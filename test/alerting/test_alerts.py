@@ -148,7 +148,7 @@ def test_an_alert_gains_its_place_once_and_keeps_the_latest():
     )
     assert first != heard[2] != alert.latitude_longitude
     assert (len(heard), alert.last_stamp) == (3, flight.stamp)
-    feature = alert_feature(0, alert, "")
+    feature = alert_feature(0, alert)
     assert feature["geometry"]["coordinates"] == pytest.approx(
         alert.latitude_longitude[::-1], abs=1e-7
     )
@@ -229,6 +229,14 @@ def test_an_unknown_object_that_passes_behind_an_alerted_one_alerts_when_they_pa
     for spacing in range(0, 30, 2):
         flight.see([STRANGE, ODD], 0.2, spacing=spacing)
         assert len(flight.alerts) == 1 + (spacing >= 12)
+
+
+def test_a_sliver_at_the_frames_edge_must_stay_longer_to_alert():
+    flight = Flight(alert_on="person")
+    flight.see([GUARD], 1, whole=-5, head=0, top=0)
+    assert not flight.alerts
+    flight.see([GUARD], 1, whole=-5, head=0, top=0)
+    assert len(flight.alerts) == 1
 
 
 def test_a_bag_that_starts_again_alerts_again_under_a_new_id():

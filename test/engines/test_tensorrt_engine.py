@@ -146,8 +146,8 @@ def test_the_crop_embedder_agrees_with_onnx_runtime_for_any_count_of_crops(trt, 
         open_crop_embedder(ModelSettings(engine=name)).embed_all(objects, view.image)
         for name in ("tensorrt", "onnxruntime")
     )
-    assert (on_gpu[0].embeddings * on_cpu[0].embeddings).sum(axis=1).min() > 0.999
-    assert on_gpu[1] == pytest.approx(on_cpu[1], abs=0.1)
+    assert (on_gpu.embeddings * on_cpu.embeddings).sum(axis=1).min() > 0.999
+    assert on_gpu.logits == pytest.approx(on_cpu.logits, abs=0.1)
 
 
 def test_an_embedders_engine_that_disagrees_is_refused_and_not_kept(trt, tmp_path):

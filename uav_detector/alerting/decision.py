@@ -12,6 +12,7 @@ from uav_detector.recognition.classifier import novelty_of
 from uav_detector.tracking.table import TrackTable
 
 _LONGEST_SIGHTING = 0.25  # seconds that one frame can stand for
+_CUT_SHARE = 0.25  # of that: the first sliver of a vehicle looks much like a person
 _MEMORY = 2.0  # seconds; a longer look at the same thing tells no more
 _EVEN_SCORE = 0.2  # at which a detection is as likely to be an object as not
 _SUREST_CROP = 4.0  # log odds; the crop embedder's count as much as the detector's
@@ -20,9 +21,15 @@ _CROP_PATIENCE = 1.5  # seconds after which a track is decided without a crop
 _ENOUGH_VIEWS, _HASTE = 6.0, 0.8  # whole ones; each that a track lacks raises its bar by so much
 
 
-def sighted(tracks: TrackTable, slots: np.ndarray, scores: np.ndarray, interval: int) -> None:
-    """Add a frame's scores to their tracks."""
-    seconds = min(interval / SECOND, _LONGEST_SIGHTING)
+def sighted(
+    tracks: TrackTable,
+    slots: np.ndarray,
+    scores: np.ndarray,
+    interval: int,
+    cut: np.ndarray | bool = False,
+) -> None:
+    """Add a frame's scores to their tracks. Some objects are `cut` by the frame's edge."""
+    seconds = min(interval / SECOND, _LONGEST_SIGHTING) * np.where(cut, _CUT_SHARE, 1)
     tracks.seconds[slots] += seconds
     share = seconds / np.minimum(tracks.seconds[slots], _MEMORY)
     tracks.scores[slots] += share * (scores - tracks.scores[slots])

@@ -33,9 +33,14 @@ class Sightings(NamedTuple):
     logits: np.ndarray | None = None  # as in `Embedded`, if it is a crop embedder
 
     @classmethod
-    def of(cls, objects: Detections, logits: np.ndarray | None = None) -> Sightings:
+    def of(cls, objects: Detections) -> Sightings:
         """Return every object, with the embedding that it came with."""
-        return cls(objects.frame.fingerprint, np.arange(len(objects)), objects.embeddings, logits)
+        return cls(objects.frame.fingerprint, np.arange(len(objects)), objects.embeddings)
+
+    def given_to(self, objects: Detections) -> Detections:
+        """Return the objects, all of which are sighted, with these embeddings for their own."""
+        frame = objects.frame._replace(fingerprint=self.fingerprint)
+        return replace(objects, frame=frame, embeddings=self.embeddings)
 
 
 class Classification(NamedTuple):
@@ -79,10 +84,11 @@ class Classifier:
         self.labels: list[str] = np.unique(examples.labels).tolist()
         self._classes = set(map(class_of, self.labels))
 
-    def __call__(self, objects: Detections, logits: np.ndarray | None = None) -> Detections:
-        """Label each object by this sighting alone."""
-        classified = self.classify(objects, Sightings.of(objects, logits))
-        return self.label(objects, classified, classified.margins > 0)
+    def __call__(self, objects: Detections, sightings: Sightings | None = None) -> Detections:
+        """Label each object by this sighting alone: the crop embedder's, or else its own."""
+        sightings = sightings or Sightings.of(objects)
+        classified = self.classify(objects, sightings)
+        return self.label(sightings.given_to(objects), classified, classified.margins > 0)
 
     def classify(
         self, objects: Detections, sightings: Sightings, usual_sizes: np.ndarray | float = 0.0

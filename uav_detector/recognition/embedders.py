@@ -16,6 +16,7 @@ from uav_detector.detection.engine import Engine, ModelInfo, YoloInfo
 from uav_detector.detection.nms import suppress
 from uav_detector.detection.settings import NmsSettings
 from uav_detector.engines.embedder_file import BATCH, CropEngine, Embedded, EmbedderInfo
+from uav_detector.recognition.classifier import Sightings
 from uav_detector.recognition.patches import Patch, embed_patches
 
 _ALIKE_IN_NETWORK = 0.9  # cosine
@@ -88,22 +89,21 @@ class CropEmbedder:
         """Embed the crops that tracks have asked for."""
         return TrackEmbeddings(self.info.fingerprint, np.array([*request.boxes]), self._run(crops))
 
-    def embed_all(self, objects: Detections, image: np.ndarray) -> tuple[Detections, np.ndarray]:
-        """Return a frame's objects with our embeddings for the detector's, and their logits."""
-        embeddings, logits = self._run(cut_crops(image, objects.boxes))
-        frame = objects.frame._replace(fingerprint=self.info.fingerprint)
-        return replace(objects, frame=frame, embeddings=embeddings), logits
+    def embed_all(self, objects: Detections, image: np.ndarray) -> Sightings:
+        """Embed every object of a frame."""
+        embedded = self._run(cut_crops(image, objects.boxes))
+        return Sightings(self.info.fingerprint, np.arange(len(objects)), *embedded)
 
     def embed_candidates(
         self, candidates: Detections, image: np.ndarray, nms: NmsSettings
     ) -> Detections:
         """Give each candidate the embedding of the object that it will be after NMS."""
         objects = suppress(replace(candidates, tracks=np.arange(len(candidates))), nms)
-        embedded, owners = self.embed_all(objects, image)[0], np.empty(0, int)
+        embedded, owners = self.embed_all(objects, image), np.empty(0, int)
         if len(objects):
             owners = boxes.iou(candidates.boxes[:, None], objects.boxes).argmax(axis=1)
             owners[objects.tracks] = np.arange(len(objects))
-        return replace(candidates, frame=embedded.frame, embeddings=embedded.embeddings[owners])
+        return embedded._replace(embeddings=embedded.embeddings[owners]).given_to(candidates)
 
     def _run(self, crops: np.ndarray) -> Embedded:
         self.engine.prepare()

@@ -25,6 +25,7 @@ from uav_detector.recognition.examples import Examples
 from uav_detector.recognition.gallery import Gallery
 from uav_detector.recognition.own_classes import OwnClassifier
 from uav_detector.recognition.patches import Patch
+from uav_detector.recognition.second_opinion import SecondOpinion
 from uav_detector.recognition.settings import ClassifierSettings
 
 _SAME_EXAMPLE = 0.9999  # a cosine
@@ -120,7 +121,9 @@ def load_classifier(settings: ClassifierSettings, model: ModelSettings) -> Class
         gallery = gallery.recalibrated(re_embed(gallery, path, model, info), info)
     detector = model_info(model)
     if not isinstance(detector, YoloInfo):
-        return Classifier(gallery, info, detector.classes)
+        own = shipped_for(detector.fingerprint) if info.on_crops else None
+        second = SecondOpinion(Gallery.load(own).examples, network_info(detector)) if own else None
+        return Classifier(gallery, info, detector.classes, second)
     unmatched = sorted(set(gallery.calibration.thresholds) - set(detector.classes))
     if unmatched and settings.gallery:
         _log.warning(
