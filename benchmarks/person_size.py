@@ -123,10 +123,15 @@ def table(records: dict[str, Any]) -> str:
     return "\n".join(rows)
 
 
+def _is_shipped(model: str) -> bool:
+    return model in {file.stem for file in shipped_file("models").glob("*.onnx")}
+
+
 def store(model: str, record: dict[str, Any]) -> None:
     """Put a shipped model's record into the file, and all of them into the page."""
     file = shipped_file("models") / "person_sizes.json"
     records = {**json.loads(file.read_text()), model: record}
+    records = {name: one for name, one in records.items() if _is_shipped(name)}
     with replacing(file) as scratch:
         scratch.write_text(json.dumps(records) + "\n")
     page = shipped_file("docs/report.md")
@@ -142,7 +147,7 @@ def main(data: Path, models: tuple[str, ...]) -> None:
     for model in models:
         record = measure(model, data)
         click.echo(f"{model}: {json.dumps(record)}")
-        if (shipped_file("models") / f"{model}.onnx").is_file():
+        if _is_shipped(model):
             store(model, record)
 
 

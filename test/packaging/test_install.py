@@ -94,7 +94,7 @@ def test_colcon_build(source, options, dataset, tmp_path):
     check(Path(sysconfig.get_path("scripts")) / "colcon", "build", *options, cwd=tmp_path)
     prefix = tmp_path / "install/uav_detector"
     assert (prefix / "share/uav_detector/launch/flight.launch.py").is_file()
-    for node in (*ONBOARD_NODES, "operator_node", "mavros_gimbal_node"):
+    for node in (*ONBOARD_NODES, "operator_node", "mavros_gimbal_node", "px4_node"):
         assert os.access(prefix / "lib/uav_detector" / node, os.X_OK)
     script = '. install/setup.sh && command -v uav-detector && uav-detector detect "$1" -o out'
     output = check("bash", "-c", script, "-", next((dataset / "images").iterdir()), cwd=tmp_path)

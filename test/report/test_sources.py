@@ -18,7 +18,7 @@ from support.running import call
 from uav_detector.core.errors import UserError
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
-from uav_detector.io.exports.survey import parse_footprint
+from uav_detector.io.exports.survey import parse_footprint, read_summary, write_summary
 from uav_detector.io.media.video import video_writer
 from uav_detector.messages.common import header
 from uav_detector.messages.notes import to_note
@@ -103,6 +103,7 @@ def test_a_bag_gives_the_operators_answers_and_the_dates(recording, tmp_path):
     [
         ("compressed", "3 of the 3 alerts have no picture of their frame"),
         ("/camera/fix", "no path and no searched area"),
+        (("compressed", "camera_info"), "no path and no searched area"),
         ("detections", "does not tell which frames were searched"),
         ("configuration", "--model"),
     ],
@@ -204,6 +205,13 @@ def test_a_report_replaces_only_a_report_and_only_when_told(recording, results, 
     report(folder, out, "--overwrite")
     left = {"mine.csv", "report.html", "alerts.csv", "alerts.gpx", "alerts.kml"}
     assert {path.name for path in out.iterdir()} == left
+
+
+def test_a_folder_whose_footprints_were_lost_says_so(results, tmp_path):
+    folder = results({})
+    write_summary(folder, read_summary(folder)._replace(unplaced=0.0))
+    (folder / "footprints.jsonl").touch()
+    assert "footprints.jsonl is missing or empty" in report(folder, tmp_path)["notes"][0]
 
 
 def test_no_picture_from_outside_the_folder_gets_into_a_report(results, tmp_path):

@@ -25,7 +25,7 @@ def measured_pixels(model: Path) -> int | None:
 
 
 def assumed_pixels() -> int:
-    """Return the size for a model that has not been measured: the weakest shipped one's."""
+    """Return the size for a model that has not been measured: the largest of those that have."""
     return max(_measured().values())
 
 

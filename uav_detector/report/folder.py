@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,8 +46,8 @@ def read_folder(folder: Path) -> Flight:
         notes.append(_OLDER)
     elif (folder / FOOTPRINTS).exists():
         footprints = list(read_footprints(folder / FOOTPRINTS))
-    elif summary.unplaced < 1:
-        notes.append(f"The folder lacks its {FOOTPRINTS}, so there is no path or searched area.")
+    if summary and summary.unplaced < 1 and not footprints:
+        notes.append(f"{FOOTPRINTS} is missing or empty, so there is no path or searched area.")
     overviews = _overviews(folder, given) if summary else _from_video(folder, alerts)
     name = summary.source if summary else folder.resolve().name
     return Flight(name, summary, alerts, close_ups, overviews, footprints, notes)
@@ -62,9 +63,9 @@ def _alerts(path: Path) -> tuple[list[Entry], dict[int, Mapping[str, Any]]]:
         check_count(len(features), path)
         alerts.extend(map(Entry.of, features))
     except (ValueError, KeyError, TypeError, RecursionError) as error:
+        where = f" after {len(alerts)} alert(s)" if alerts else ""
         raise UserError(
-            f"{path} is damaged after {len(alerts)} alert(s) ({error}); "
-            "copy it again, or run `detect` again"
+            f"{path} is damaged{where} ({error}); copy it again, or run `detect` again"
         ) from error
     given = {alert.number: feature["properties"] for alert, feature in zip(alerts, features)}
     if len(given) < len(alerts):
@@ -84,9 +85,11 @@ def _overviews(folder: Path, given: Mapping[int, Mapping[str, Any]]) -> dict[int
     by_file: dict[Path, Overview] = {}
     found = {}
     for number, properties in given.items():
-        file, size = _within(folder, properties.get("frame_picture")), properties.get("frame_size")
-        if file and isinstance(size, list) and [type(n) is int and n > 0 for n in size] == [1, 1]:
-            found[number] = by_file.setdefault(file, Overview(tuple(size), partial(_load, file)))
+        with suppress(KeyError, TypeError, ValueError, OverflowError):  # the notes count it
+            width, height = map(int, properties["frame_size"])
+            if (file := _within(folder, properties["frame_picture"])) and min(width, height) > 0:
+                frame = Overview((width, height), partial(_load, file))
+                found[number] = by_file.setdefault(file, frame)
     return found
 
 

@@ -61,8 +61,8 @@ def _of_the_search(summary: Summary, coverage: Coverage, assumed: bool) -> Itera
         return
     if assumed:
         yield (
-            "The size from which this model finds a person has not been measured, so the weakest "
-            "shipped model's is taken. Give its own as --person-pixels."
+            "The size from which this model finds a person has not been measured, so the largest "
+            "measured one is taken. Give its own as --person-pixels."
         )
     if coverage.searched.area < _LITTLE * coverage.seen.area:
         yield (
