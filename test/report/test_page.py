@@ -131,6 +131,23 @@ def test_marks_are_made_by_keyboard_kept_and_saved(page, made, recording, tmp_pa
         page.run("localStorage.clear()")  # the others carry their marks themselves
 
 
+def test_two_fingers_zoom_the_map_and_one_drags_it(page, made):
+    def touch(*steps):
+        for kind, xs in zip(("touchStart", "touchMove", "touchEnd"), (*steps, [])):
+            fingers = [
+                {"x": x, "y": page.box("#map")["top"] + 90, "id": n} for n, x in enumerate(xs)
+            ]
+            page.devtools("Input.dispatchTouchEvent", type=kind, touchPoints=fingers)
+        return page.box("#map .searched")
+
+    page.open(made / "report.html", "phone")
+    whole, zoomed = page.box("#map .searched"), touch([100, 150], [100, 200])
+    assert zoomed["width"] == pytest.approx(2 * whole["width"], rel=0.02)
+    assert touch([100], [160])["left"] == pytest.approx(zoomed["left"] + 60, abs=1)
+    page["#zoom-all"].click()
+    assert page.box("#map .searched") == whole
+
+
 def test_users_text_stays_text(page, results, tmp_path):
     text = "</script><img src=x onerror=document.title=1><!-- {{7*7}} é"
     alert = {"label": text, "frame": text, "place": None}

@@ -59,6 +59,7 @@ class FlightMap {
   pin(alert) {
     const element = svg(this.root, "g", { class: "pin" });
     svg(element, "circle", { r: 6 });
+    svg(element, "path", { d: "M-3,0 -1,2.5 3,-2.5" }); // so that colour is not all that tells
     const name = svg(element, "text", { x: 5, y: -6 });
     name.textContent = alert.number;
     return { element, name, xy: this.project([...alert.place].reverse()) };
