@@ -13,6 +13,7 @@ from typing import cast
 
 import numpy as np
 from common import command, running_peer
+from speed_peer import OWN_CORES
 
 from uav_detector import Pipeline, open_source
 from uav_detector.core import frames
@@ -20,12 +21,16 @@ from uav_detector.detection.engine import YoloInfo
 from uav_detector.simulation.flight import fly
 from uav_detector.simulation.settings import FlightSettings
 
-PEER = """
+PEER = (
+    OWN_CORES
+    + """
 from ultralytics import YOLO
 model = YOLO(sys.argv[1], task="detect")
 options = {"conf": 0.3, "imgsz": [int(side) for side in sys.argv[2:]], "verbose": False}
 answer = lambda image: model.predict(image, **options)[0].boxes.data.tolist()
 """
+)
+MOST = 300  # boxes that Ultralytics keeps
 FLIGHT = FlightSettings(seed=2, duration=10, rate=5)
 
 
@@ -43,6 +48,9 @@ def _compare(python: str, model: str, pictures: list[np.ndarray]) -> None:
         with running_peer(python, PEER, str(Path(model).resolve()), *size) as peer:
             for picture in pictures:
                 theirs, ours = np.reshape(peer(picture)[2], (-1, 6)), pipeline.find(picture, False)
+                if len(theirs) == MOST:
+                    ours = ours.take(ours.scores >= theirs[:, 4].min() - 1e-6)
+                theirs = theirs[(theirs[:, 2:4] > theirs[:, :2]).all(axis=1)]  # none outside
                 low, extent = np.split(ours.boxes, 2, axis=1)
                 offsets = abs(np.hstack([low, low + extent])[:, None] - theirs[:, :4]).max(axis=2)
                 offsets[ours.classes[:, None] != theirs[:, 5]] = np.inf

@@ -1,11 +1,14 @@
 """Hold the onboard nodes on a real 1080p picture, panned, with one bad frame in a hundred.
 
 `python benchmarks/soak.py VAL [MINUTES [RATE [NODES]]]`; 3 for NODES leaves the visualizer out. It
-prints, for each tenth of the run, the rate of results, their age and the nodes' memory.
+prints, for each tenth of the run, the rate of results, their age and the nodes' memory, and
+then each node's CPU time.
 """
 
 from __future__ import annotations
 
+import math
+import os
 import statistics
 import struct
 import sys
@@ -36,6 +39,12 @@ def _megabytes(pids: Iterable[int], kind: str) -> float:
     return sum(int(row.split()[1]) for row in rows if row.startswith(f"Pss_{kind}:")) / 1000
 
 
+def _cpu_ms(pid: int) -> float:
+    """Return the CPU time that a process has used."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return 1000 * sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def _arrivals(nodes: Harness, until: float) -> Iterator[tuple[int, bytes]]:
     """Yield each result as it comes, with the time."""
     while time.monotonic() < until:
@@ -53,6 +62,7 @@ def main(dataset: str, minutes: float = 30, rate: float = 30, started: float = 4
     ) as nodes:
         streamed = nodes.listen(COMPRESSED_IMAGE, topics.STREAM)
         camera, due = nodes.connect(IMAGE, qos_profile_sensor_data), time.monotonic()
+        before, results = {name: _cpu_ms(one.pid) for name, one in nodes.processes.items()}, 0
         for tenth in range(1, 11):
             ages, end = [], time.monotonic() + 6 * minutes
             streamed.clear()
@@ -71,10 +81,13 @@ def main(dataset: str, minutes: float = 30, rate: float = 30, started: float = 4
             print(
                 f"{tenth * minutes / 10:.1f} min: {count} frames sent, "
                 f"{len(ages) / (6 * minutes):.1f} results a second, "
-                f"median age {statistics.median(ages):.0f} ms, {kbps:.0f} kbit/s, "
+                f"median age {statistics.median(ages or [math.nan]):.0f} ms, {kbps:.0f} kbit/s, "
                 f"{own:.1f} MB of their own, {files:.0f} of libraries, {shared:.1f} of DDS",
                 flush=True,
             )
+            results += len(ages)
+        for name, process in nodes.processes.items():
+            print(f"{name}: {(_cpu_ms(process.pid) - before[name]) / results:.1f} CPU ms a result")
 
 
 if __name__ == "__main__":

@@ -1,80 +1,179 @@
-"""Our whole pipeline beside Ultralytics' YOLO26n and s, all on ONNX Runtime at 1216x704, in turn.
+"""Our whole pipeline beside Ultralytics' YOLO26n and s, on ONNX Runtime at 1216x704, in turn.
 
-`python benchmarks/speed_peer.py PEER_PYTHON VAL`. PEER_PYTHON has `ultralytics`, `onnx`, `onnxslim`
-and `onnxruntime`. The frames are the 1080p ones with 100 objects or more, each panned so that
-tracks form. The peers have their initial weights; with no NMS, finding nothing is only faster.
+`python benchmarks/speed_peer.py PEER_PYTHON VAL [FAST_MODEL]`. PEER_PYTHON has `ultralytics`,
+`onnx`, `onnxslim` and `onnxruntime`. The frames are the 1080p ones with 100 objects or more, each
+panned for two seconds at 30 Hz. Every fifth is timed, and the slow models see only those.
+
+The peers have their initial weights and no NMS, so finding nothing only makes them faster. Their
+INT8 is ONNX Runtime's own, of all but the box decoding, since Ultralytics' INT8 export runs slower
+than its FP32.
 """
 
 from __future__ import annotations
 
+import json
+import os
 import sys
 import time
 from collections import defaultdict
-from contextlib import ExitStack
-from functools import partial
-from itertools import islice
-from timeit import repeat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice, product
 
 import numpy as np
-from common import crowded_1080p, default_pipeline, running_peer
+from common import crowded_1080p, running_peer
 
+from uav_detector import Pipeline
 from uav_detector.core.clock import SECOND
-from uav_detector.core.timing import percentiles
-from uav_detector.detection.nms import suppress
-from uav_detector.detection.settings import DetectorSettings, NmsSettings
-from uav_detector.engines.settings import ModelSettings
+from uav_detector.core.shipped import DEFAULT_MODEL, shipped_file
+from uav_detector.core.timing import Stopwatch
 from uav_detector.io.media.panning import panned
 
-EACH, WARM_UP = 12, 2  # frames of a picture, and those of them that are not counted
-PEER = """
-from ultralytics import YOLO
-model = YOLO(YOLO(sys.argv[1]).export(format="onnx", imgsz=(704, 1216)), task="detect")
-answer = lambda image: len(model.predict(image, imgsz=(704, 1216), verbose=False))
+EACH, SPACING = 60, 5  # frames of a picture, and between those that are timed
+PRECISIONS, CLOCKS = ("FP32", "INT8"), ("wall clock", "CPU time")
+STAGES = ("fit", "engine", "crop_engine", "motion", "nms", "labels_and_tracks", "outside")
+# ONNX Runtime would otherwise take cores that this process was not given.
+OWN_CORES = """
+import onnxruntime
+class Session(onnxruntime.InferenceSession):
+    def __init__(self, model, sess_options=None, **more):
+        options = sess_options or onnxruntime.SessionOptions()
+        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        super().__init__(model, options, **more)
+onnxruntime.InferenceSession = Session
 """
+PEER = f"""{OWN_CORES}
+import onnx
+from onnxruntime import quantization
+from ultralytics import YOLO
+from ultralytics.data.augment import LetterBox
+
+size, precision = sys.argv[1:]
+path = YOLO(f"yolo26{{size}}.yaml").export(format="onnx", imgsz=(704, 1216), nms=False)
+model = None
+
+def quantised(image):
+    planes = LetterBox((704, 1216))(image=image)[None, ..., ::-1].transpose(0, 3, 1, 2)
+    feeds = iter([{{"images": numpy.float32(planes / 255)}}])
+    reader = type("Reader", (), {{"get_next": lambda _: next(feeds, None)}})()
+    names = [node.name for node in onnx.load(path).graph.node]
+    decoding = [name for name in names if name.startswith("/model.23/") and "cv" not in name]
+    quantization.quantize_static(
+        path, "int8.onnx", reader, per_channel=True, nodes_to_exclude=decoding,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+    return "int8.onnx"
+
+def answer(image):
+    global model
+    model = model or YOLO(quantised(image) if precision == "INT8" else path, task="detect")
+    return len(model.predict(image, imgsz=(704, 1216), verbose=False))
+"""
+Medians = dict[str, dict[str, float]]
 
 
-def _nms_growth(image: np.ndarray) -> float:
-    """Return how many times as long NMS takes on the best 3,000 candidates as on the best 300."""
-    found = default_pipeline(ModelSettings(), DetectorSettings(0.001)).detector(image)
-    best = (found.take(np.argsort(-found.scores)[:count]) for count in (300, 3000))
-    few, many = (min(repeat(partial(suppress, one, NmsSettings()), number=5)) for one in best)
-    return many / few
+class TwoClocks(Stopwatch):
+    """Also keeps each stage's CPU time, which a busy machine disturbs less."""
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        """Count the block by both."""
+        start = time.process_time()
+        with super().__call__(stage):
+            yield
+        self.milliseconds[f"cpu {stage}"] += 1000 * (time.process_time() - start)
 
 
-def main(python: str, dataset: str) -> None:
-    """Print each one's medians."""
-    pictures = [frame.load() for frame in crowded_1080p(dataset)]
+def _timed_pipeline(model: str, precision: str, embedder: str) -> Pipeline:
+    pipeline = Pipeline.load(
+        model=model, engine="onnxruntime", int8=precision == "INT8", embedder=embedder
+    )
+    stopwatch = pipeline.detector.stopwatch = TwoClocks()
+    if pipeline.embedder:  # the network alone: cutting its crops counts as outside
+        engine = pipeline.embedder.engine
+        engine.run = stopwatch("crop_engine")(engine.run)  # type: ignore[method-assign]
+    return pipeline
+
+
+def _laps(pipeline: Pipeline) -> Iterator[dict[str, float]]:
+    lap = pipeline.detector.stopwatch.lap()
+    for prefix in ("", "cpu "):
+        own = {stage: lap[prefix + stage] for stage in ("total", *STAGES)}
+        yield {**own, "outside": own["total"] - own["engine"] - own["crop_engine"]}
+
+
+def _measure(python: str, pictures: list[np.ndarray], fast: str) -> list[dict[str, list[dict]]]:
+    """Return, for each clock, each contender's times frame by frame."""
+    kinds = (DEFAULT_MODEL, "", ""), (fast, "", ""), (fast, "network", " with its own embedder")
     ours = {
-        f"{model}, {'INT8' if int8 else 'FP32'}": default_pipeline(
-            ModelSettings(model, "onnxruntime", int8), DetectorSettings()
-        )
-        for model in ("convnext-slim", "adcsp-nano")
-        for int8 in (True, False)
+        f"{model}{note}, {precision}": _timed_pipeline(model, precision, embedder)
+        for (model, embedder, note), precision in product(kinds, PRECISIONS)
     }
-    laps = defaultdict(list)
+    laps: list[dict[str, list[dict]]] = [defaultdict(list) for _ in CLOCKS]
     footage = (image for picture in pictures for image in islice(panned(picture), EACH))
     with ExitStack() as stack:
         peers = {
-            size: stack.enter_context(running_peer(python, PEER, f"yolo26{size}.yaml"))
-            for size in "ns"
+            f"YOLO26{size}, {precision}": stack.enter_context(
+                running_peer(python, PEER, size, precision)
+            )
+            for size, precision in product("sn", PRECISIONS)
         }
         for index, image in enumerate(footage):
-            taken = {
-                f"YOLO26{size}, FP32": dict(zip(("total", "cpu"), peer(image)))
-                for size, peer in peers.items()
-            }
+            timed, taken = index % SPACING == 0, {}
+            for name, peer in peers.items() if timed else ():
+                taken[name] = [{"total": ms} for ms in peer(image)[:2]]
             for name, pipeline in ours.items():
-                start = time.process_time()
-                pipeline.process(image, index * SECOND // 30)
-                cpu = 1000 * (time.process_time() - start)
-                taken[name] = {**pipeline.detector.stopwatch.lap(), "cpu": cpu}
-            for name, lap in taken.items() if index % EACH >= WARM_UP else ():
-                laps[name].append(lap)
-    print(f"{len(pictures)} pictures")
-    for name, own in laps.items():
-        print(name, percentiles(own, 50), "95%:", percentiles(own, 95)["total_ms"])
-    growth = np.median([_nms_growth(picture) for picture in pictures])
-    print(f"NMS on 3,000 candidates takes {growth:.1f} times as long as on 300")
+                if timed or name.startswith(fast):
+                    pipeline.process(image, (index + 1) * SECOND // 30)
+                    taken[name] = list(_laps(pipeline))
+            for name, both in taken.items() if timed and index else ():
+                for by_clock, lap in zip(laps, both):
+                    by_clock[name].append(lap)
+    return laps
+
+
+def _print_times(laps: dict[str, list[dict]], medians: Medians) -> None:
+    headings = "Fit | Engine | Crop embedder | Motion | NMS | Labels and tracks | Outside"
+    print(f"| | Frame | 95% | {headings} |\n" + "|---" * 10 + "|")
+    for name, own in medians.items():
+        slow = np.percentile([lap["total"] for lap in laps[name]], 95)
+        stages = " | ".join(f"{own[stage]:.1f}" if stage in own else "" for stage in STAGES)
+        print(f"| {name} | {own['total']:.1f} | {slow:.0f} | {stages} |")
+
+
+def _print_ratios(medians: Medians, fast: str) -> None:
+    def times(ours: str, peer: str) -> str:
+        frames = ((medians[f"{name}, {p}"]["total"] for name in (peer, ours)) for p in PRECISIONS)
+        return " | ".join(f"{theirs / own:.2f}" for theirs, own in frames)
+
+    def share(whole: str) -> str:
+        return " | ".join(
+            f"{medians[f'{fast}, {p}']['outside'] / medians[whole.format(p)]['total']:.1%}"
+            for p in PRECISIONS
+        )
+
+    print("\n| | FP32 | INT8 |\n|---|---|---|")
+    for ours, peer in ((fast, "n"), (f"{fast} with its own embedder", "n"), (DEFAULT_MODEL, "s")):
+        print(f"| {ours}: times as fast as YOLO26{peer} | {times(ours, f'YOLO26{peer}')} |")
+    print(f"| {fast} outside the engines, of YOLO26n's FP32 frame | {share('YOLO26n, FP32')} |")
+    print(f"| {fast} outside the engines, of its own frame | {share(fast + ', {}')} |")
+
+
+def main(python: str, dataset: str, fast: str = "adcsp-nano") -> None:
+    """Print the medians and their ratios, by each clock."""
+    pictures = [frame.load() for frame in crowded_1080p(dataset)]
+    for clock, laps in zip(CLOCKS, _measure(python, pictures, fast)):
+        medians = {
+            name: {stage: float(np.median([lap[stage] for lap in own])) for stage in own[0]}
+            for name, own in laps.items()
+        }
+        cores = len(os.sched_getaffinity(0))
+        print(f"\nMedian ms by {clock}, on {cores} core(s), over {len(pictures)} pictures\n")
+        _print_times(laps, medians)
+        _print_ratios(medians, fast)
+    if scores := json.loads(shipped_file("models/metrics.json").read_text()).get(fast):
+        ap50 = scores["whole"]["visdrone"]["class_ap50"]
+        print(f"\n{fast}'s class AP50 on visdrone/val, as the scoreboard recorded it: {ap50}")
 
 
 if __name__ == "__main__":
