@@ -192,7 +192,7 @@ def write_archive(
 
 
 def read_archive(
-    path: Path, kind: str, version: int
+    path: Path, kind: str, version: int, header_only: bool = False
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return the header and arrays of a file from `write_archive`, up to this version."""
     if not path.is_file():
@@ -202,7 +202,8 @@ def read_archive(
             members = archive.zip.infolist() if archive.zip else []
             if sum(member.file_size for member in members) > limits.ARCHIVE_BYTES:
                 raise UserError(f"{path} is over the limit of {limits.ARCHIVE_BYTES // 10**9} GB")
-            arrays = {name: archive[name] for name in archive.files}
+            names = ["header"] if header_only else archive.files
+            arrays = {name: archive[name] for name in names}
         header = json.loads(arrays.pop("header").tobytes())
         found_kind, found_version = header.pop("kind"), header["format_version"]
     except UserError:

@@ -90,6 +90,16 @@ def write_embedder(embedder: EmbedderFile) -> None:
 
 def read_embedder(path: Path) -> EmbedderFile:
     """Read a crop embedder and check that it is one."""
+    model, info, reference = _read(path, with_weights=True)
+    return EmbedderFile(path, model.SerializeToString(), info, reference)
+
+
+def read_embedder_info(path: Path) -> EmbedderInfo:
+    """Read only its description."""
+    return _read(path, with_weights=False)[1]
+
+
+def _read(path: Path, with_weights: bool) -> tuple[onnx.ModelProto, EmbedderInfo, np.ndarray]:
     if not path.is_file():
         raise UserError(f"{path}: no such embedder file; check the path or {_REMEDY}")
     try:
@@ -115,7 +125,8 @@ def read_embedder(path: Path) -> EmbedderFile:
             and abs(info.alike) < 1
         ):
             raise ValueError("a value is out of range")
-        widen(model.graph)
+        if with_weights:
+            widen(model.graph)
     except (DecodeError, KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise UserError(f"{path} is damaged or not a crop embedder; {_REMEDY}") from error
-    return EmbedderFile(path, model.SerializeToString(), info, reference)
+    return model, info, reference

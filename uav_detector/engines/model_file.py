@@ -153,7 +153,7 @@ def parse_info(metadata: Any, path: Path) -> ModelInfo:
         and info.long_side <= 8192
         and len(info.anchors) == len(info.strides) > 0
         and len(set(map(len, info.background_embeddings))) <= 1
-        and all(abs(value) <= 1 for row in info.background_embeddings for value in row)
+        and (np.abs(info.background_embeddings) <= 1).all()
         and all(0 < length < math.inf for length in lengths)
     ):
         raise damaged

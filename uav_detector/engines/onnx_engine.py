@@ -28,6 +28,8 @@ def open_session(model: onnx.ModelProto) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # errors are raised; do not print them as well
+    # A planned block for each input size would only add memory, and keep less in the CPU's cache.
+    options.enable_mem_pattern = False
     # Idle workers would otherwise spin on the cores that the other stages need.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) != os.cpu_count():
@@ -35,6 +37,10 @@ def open_session(model: onnx.ModelProto) -> Any:
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
 
 
 class OnnxEngine:
@@ -57,7 +63,8 @@ class OnnxEngine:
                 with_int8_trunk(graph, model.ranges)
             self._session = open_session(graph)
         except Exception as error:  # its errors share no narrower base
-            raise EngineError(f"{model.path} does not load ({error}); export it again") from error
+            reason = _one_line(error)
+            raise EngineError(f"{model.path} does not load ({reason}); export it again") from error
 
     def is_built(self, input_wh: tuple[int, int]) -> bool:  # noqa: ARG002
         """See `Engine.is_built`."""
@@ -80,7 +87,9 @@ class OnnxEngine:
                 return YoloOutputs(*self._session.run(None, {IMAGE: image[None]}))
             return Outputs(*self._session.run(None, inputs))
         except Exception as error:
-            raise EngineError(f"{self.name} failed ({error}); check the model") from error
+            raise EngineError(
+                f"{self.name} failed ({_one_line(error)}); check the model"
+            ) from error
 
     def close(self) -> None:
         """See `Engine.close`."""

@@ -13,16 +13,16 @@ import numpy as np
 
 from uav_detector.core.errors import UserError
 from uav_detector.core.shipped import embedder_path, gallery_path, model_path, shipped_galleries
-from uav_detector.core.storage import locked
+from uav_detector.core.storage import locked, read_archive
 from uav_detector.detection.engine import Engine, ModelInfo, YoloInfo
 from uav_detector.engines.choice import open_crop_engine, open_engine
 from uav_detector.engines.detector_file import read_detector
-from uav_detector.engines.embedder_file import EmbedderInfo, read_embedder
+from uav_detector.engines.embedder_file import EmbedderInfo, read_embedder_info
 from uav_detector.engines.settings import NETWORK, ModelSettings
 from uav_detector.recognition.classifier import Classifier
 from uav_detector.recognition.embedders import CropEmbedder, Embedder, NetworkEmbedder, network_info
 from uav_detector.recognition.examples import Examples
-from uav_detector.recognition.gallery import Gallery
+from uav_detector.recognition.gallery import FORMAT_VERSION, Gallery
 from uav_detector.recognition.own_classes import OwnClassifier
 from uav_detector.recognition.patches import Patch
 from uav_detector.recognition.second_opinion import SecondOpinion
@@ -41,7 +41,7 @@ def embedder_info(model: ModelSettings) -> EmbedderInfo:
     """Return that of the embedder."""
     if model.embedder == NETWORK:
         return network_info(model_info(model))
-    return read_embedder(embedder_path(model.embedder)).info
+    return read_embedder_info(embedder_path(model.embedder))
 
 
 def open_crop_embedder(model: ModelSettings) -> CropEmbedder | None:
@@ -104,8 +104,11 @@ def chosen_gallery(settings: ClassifierSettings, model: ModelSettings) -> Path:
 @lru_cache(None)
 def shipped_for(fingerprint: str) -> Path | None:
     """Return the shipped gallery that was made with these weights."""
-    paths = shipped_galleries()
-    return next((path for path in paths if Gallery.load(path).fingerprint == fingerprint), None)
+    for path in shipped_galleries():
+        header, _ = read_archive(path, "gallery", FORMAT_VERSION, header_only=True)
+        if header["fingerprint"] == fingerprint:
+            return path
+    return None
 
 
 def _shipped_model(fingerprint: str) -> str:
