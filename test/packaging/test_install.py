@@ -80,7 +80,7 @@ def test_pip_install(source, package, dataset, tmp_path):
     assert next(venv.glob("lib/*/site-packages/uav_detector/report/page/map.js"))
     assert (venv / "share/uav_detector/config/recipes/fine-tune.yaml").is_file()
     with video_writer(tmp_path / "flight.mp4", 5) as add:
-        for _ in range(2):  # crops are matched a frame later
+        for _ in range(8):  # until the tracks are decided
             add(cv2.imread(str(picture)))
     shutil.copy(ROOT / "models/adcsp-nano.gallery", tmp_path / "fleet.gallery")
     example = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[0]
