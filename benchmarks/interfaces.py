@@ -21,6 +21,7 @@ import cv2
 
 from uav_detector.core.shipped import MODEL_VARIABLE
 from uav_detector.io.media.panning import panned
+from uav_detector.io.media.pictures import read_picture
 
 SMALL, LARGE = 1, 10
 PICTURES, FRAMES, SECONDS, STEPS = 4, 10, 2, 2  # of the small input
@@ -66,9 +67,7 @@ def _write_inputs(dataset: Path, folder: Path, size: int) -> None:
             shutil.copy(path, target)
     codec, picture_wh = cv2.VideoWriter.fourcc(*"mp4v"), (1920, 1080)
     video = cv2.VideoWriter(str(folder / f"{size}.mp4"), codec, 30, picture_wh)
-    for frame in islice(
-        panned(cv2.resize(cv2.imread(str(pictures[0])), picture_wh)), FRAMES * size
-    ):
+    for frame in islice(panned(cv2.resize(read_picture(pictures[0]), picture_wh)), FRAMES * size):
         video.write(frame)
     video.release()
 

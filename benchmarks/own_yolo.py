@@ -48,15 +48,15 @@ def _compare(python: str, model: str, pictures: list[np.ndarray]) -> None:
         with running_peer(python, PEER, str(Path(model).resolve()), *size) as peer:
             for picture in pictures:
                 theirs, ours = np.reshape(peer(picture)[2], (-1, 6)), pipeline.find(picture, False)
-                if len(theirs) == MOST:
-                    ours = ours.take(ours.scores >= theirs[:, 4].min() - 1e-6)
+                least = theirs[:, 4].min() + 1e-4 if len(theirs) == MOST else 0
                 theirs = theirs[(theirs[:, 2:4] > theirs[:, :2]).all(axis=1)]  # none outside
                 low, extent = np.split(ours.boxes, 2, axis=1)
                 offsets = abs(np.hstack([low, low + extent])[:, None] - theirs[:, :4]).max(axis=2)
                 offsets[ours.classes[:, None] != theirs[:, 5]] = np.inf
-                for axis in (0, 1):
-                    gaps += offsets.min(axis=axis, initial=np.inf).tolist()
-                counts += len(ours), len(theirs)
+                wanted = ours.scores > least
+                gaps += offsets.min(axis=0, initial=np.inf).tolist()
+                gaps += offsets[wanted].min(axis=1, initial=np.inf).tolist()
+                counts += wanted.sum(), len(theirs)
     far = np.count_nonzero(np.greater(gaps, 1))
     print(
         f"{model}: {counts[0]} boxes of ours and {counts[1]} of theirs; {far} have no twin within "
