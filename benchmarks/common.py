@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ from uav_detector.io.sources import read_dataset
 from uav_detector.pipeline import Pipeline
 from uav_detector.settings import PipelineSettings
 
+PROGRAM = str(Path(sys.executable).with_name("uav-detector"))
 _PROLOGUE = """
 import json, os, sys, time, numpy
 replies = os.fdopen(os.dup(1), "w", 1)
@@ -42,7 +44,7 @@ for _ in sys.stdin:
 
 def command(*arguments: object) -> str:
     """Run `uav-detector`, and return what it printed."""
-    return subprocess.check_output(["uav-detector", *map(str, arguments)], text=True)
+    return subprocess.check_output([PROGRAM, *map(str, arguments)], text=True)
 
 
 def crowded_1080p(dataset: str, fewest: int = 100) -> list[LabelledFrame]:

@@ -18,6 +18,7 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
+from common import PROGRAM
 
 from uav_detector.core.shipped import MODEL_VARIABLE
 from uav_detector.io.media.panning import panned
@@ -76,7 +77,7 @@ def _run(line: str, size: int, folder: Path) -> str:
     """Return the seconds by the wall clock and of CPU time, and the peak of memory."""
     counts = {"frames": FRAMES * size, "seconds": SECONDS * size, "steps": STEPS * size}
     words = shlex.split(line.format(n=size, **counts))
-    program = sys.executable if words[0] == "-c" else "uav-detector"
+    program = sys.executable if words[0] == "-c" else PROGRAM
     result = subprocess.run(
         [sys.executable, "-c", METER, program, *words],
         cwd=folder, env={**os.environ, MODEL_VARIABLE: "adcsp-nano"},

@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,8 @@ os.environ.update(local_environment())
 os.environ[MODEL_VARIABLE] = "adcsp-nano"  # the fast one; tests of accuracy name their own
 _HOME = tempfile.TemporaryDirectory()
 os.environ.update(dict.fromkeys(("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"), _HOME.name))
+# A shell's background job ignores Ctrl-C, and so would each launch that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -13,7 +13,7 @@ from support.flying import ON_CYCLONE, frames_of
 from support.running import records, succeeds
 
 from uav_detector import Pipeline
-from uav_detector.core import boxes, frames
+from uav_detector.core import frames
 from uav_detector.io.bags.reader import Bag
 from uav_detector.io.bags.writer import BagWriter
 from uav_detector.io.sources import open_source
@@ -57,11 +57,8 @@ def assert_nodes_equal_detect(source, folder):
         if footage.rate:
             assert found.labels.tolist() == labels.tolist()
             assert found.ids.tolist() == [str(d["track"] or "") for d in expected]
-        else:  # only offline does the embedder tell whether the frame's edge cuts a still's object
-            inner = ~boxes.at_edge(found.boxes, (line["width"], line["height"]), 15)
-            ours, theirs = (
-                [n.rstrip("-0123456789") for n in a[inner]] for a in (found.labels, labels)
-            )
+        else:  # the numbers of unknowns follow the order of alerts, which only stills raise
+            ours, theirs = ([n.rstrip("-0123456789") for n in a] for a in (found.labels, labels))
             assert ours == theirs
         np.testing.assert_allclose(found.scores, [d["score"] for d in expected], atol=1e-5)
         np.testing.assert_allclose(
@@ -140,7 +137,7 @@ def test_a_silent_camera_is_named_then_compressed_frames_work_then_signals_end_c
     ("node", "parameter", "cause"),
     [
         ("detector_node", "model:=missing.onnx", "no such model file"),
-        ("postprocess_node", "nms:=giou", "choose from mmpw, iou"),
+        ("postprocess_node", "nms:=giou", "choose from auto, mmpw, iou"),
         ("classifier_node", "gallery:=missing", "no such gallery file"),
     ],
 )

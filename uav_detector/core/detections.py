@@ -28,6 +28,7 @@ class FrameFacts(NamedTuple):
     motions: np.ndarray = np.empty((0, 3, 3), np.float32)  # as `CameraMotion` gives them
     min_score: float = 0.0  # objects below it only serve the tracks
     nms_iou: float = 0.0  # as `YoloInfo` has it; 0 for our own models
+    crop_fingerprint: str = ""  # of the crop embedder, if it has embedded every object
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Detections:
         alerts: (N,) whether the object's alert is raised in this frame.
         positions: (N, 3) on the ground, in the pose's frame; NaN for none.
         covariances: (N, 2, 2) of east and north.
+        crop_outputs: The stages' own; see `Sightings.of`.
 
     Example:
         >>> sure = result.detections.take(result.detections.scores > 0.5)
@@ -67,6 +69,7 @@ class Detections:
     alerts: np.ndarray
     positions: np.ndarray
     covariances: np.ndarray
+    crop_outputs: np.ndarray
 
     def __post_init__(self) -> None:
         if len(set(map(len, self._arrays()))) > 1 or self.boxes.shape[1:] != (4,):
@@ -89,6 +92,7 @@ class Detections:
             frame, boxes, scores, classes, embeddings, blank, blank, np.zeros(count),
             np.zeros(count, np.int64), np.zeros(count, bool),
             np.full((count, 3), np.nan), np.full((count, 2, 2), np.nan),
+            np.empty((count, 0), np.float32),
         )  # fmt: skip
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ an empty frame still says what it was.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,8 @@ TABLE = "sensor_msgs/msg/PointCloud2"
 _DATATYPES = {"|u1": 2, "<i4": 5, "<u4": 6, "<f4": 7, "<f8": 8}  # PointField's constants
 
 
-def _layout(dimensions: int) -> np.dtype:
+def _layout(dimensions: int, crop_outputs: int) -> np.dtype:
+    of_crops = [("crop_fingerprint", "u1", (8,)), ("crop_outputs", "<f4", (crop_outputs,))]
     return np.dtype(
         [
             ("frame_scale", "<f8"),
@@ -35,6 +37,7 @@ def _layout(dimensions: int) -> np.dtype:
             ("embedding", "<f4", (dimensions,)),
             ("min_score", "<f4"),
             ("nms_iou", "<f4"),
+            *(of_crops if crop_outputs else []),
         ]
     )
 
@@ -53,7 +56,8 @@ def _fields(layout: np.dtype) -> list[dict[str, Any]]:
 
 def to_table(types: Types, header: Any, detections: Detections) -> Any:
     """Fill the message."""
-    rows = np.zeros(1 + len(detections), _layout(detections.embeddings.shape[1]))
+    layout = _layout(detections.embeddings.shape[1], detections.crop_outputs.shape[1])
+    rows = np.zeros(1 + len(detections), layout)
     frame, facts, objects = detections.frame, rows[0], rows[1:]
     facts["frame_scale"], facts["mmpw_c"] = frame.scale, frame.mmpw_c
     facts["frame_sequence"], facts["frame_size"] = frame.sequence, frame.size_wh
@@ -62,6 +66,9 @@ def to_table(types: Types, header: Any, detections: Detections) -> Any:
     facts["min_score"], facts["nms_iou"] = frame.min_score, frame.nms_iou
     objects["box"], objects["score"] = detections.boxes, detections.scores
     objects["class"], objects["embedding"] = detections.classes, detections.embeddings
+    if frame.crop_fingerprint:
+        facts["crop_fingerprint"] = list(bytes.fromhex(frame.crop_fingerprint))
+        objects["crop_outputs"] = detections.crop_outputs
     return types[TABLE](
         header=header,
         height=1,
@@ -78,13 +85,14 @@ def to_table(types: Types, header: Any, detections: Detections) -> Any:
 def from_table(message: Any) -> Detections:
     """Read a message from `to_table`."""
     foreign = BadFrameError("it is not a uav_detector table; check the topic's publisher")
-    dimensions = next((field.count for field in message.fields if field.name == "embedding"), 0)
-    if not 0 < 4 * dimensions < len(message.data):
+    counts = {field.name: field.count for field in message.fields}
+    dimensions, crop_outputs = counts.get("embedding", 0), counts.get("crop_outputs", 0)
+    if not (dimensions and 4 * (dimensions + crop_outputs) < len(message.data)):
         raise foreign
-    layout = _layout(dimensions)
+    layout = _layout(dimensions, crop_outputs)
     expected = _fields(layout)
-    found = [{key: getattr(field, key) for key in expected[0]} for field in message.fields]
-    if found != expected or len(message.data) != message.width * layout.itemsize:
+    given = [{key: getattr(field, key) for key in expected[0]} for field in message.fields]
+    if given != expected or len(message.data) != message.width * layout.itemsize:
         raise foreign
     rows = np.frombuffer(message.data, layout)
     facts, (width, height) = rows[0], rows[0]["frame_size"].tolist()
@@ -101,6 +109,8 @@ def from_table(message: Any) -> Detections:
         motions=motions[motions.any(axis=(1, 2))],
         min_score=float(facts["min_score"]),
         nms_iou=float(facts["nms_iou"]),
+        crop_fingerprint=facts["crop_fingerprint"].tobytes().hex() if crop_outputs else "",
     )
     columns = (rows[name][1:].copy() for name in ("box", "score", "class", "embedding"))
-    return Detections.unlabelled(frame, *columns)
+    found = Detections.unlabelled(frame, *columns)
+    return replace(found, crop_outputs=rows["crop_outputs"][1:].copy()) if crop_outputs else found

@@ -34,8 +34,11 @@ class Sightings(NamedTuple):
 
     @classmethod
     def of(cls, objects: Detections) -> Sightings:
-        """Return every object, with the embedding that it came with."""
-        return cls(objects.frame.fingerprint, np.arange(len(objects)), objects.embeddings)
+        """Return every object with what it came with: its crop's outputs, or else its embedding."""
+        frame, rows, outputs = objects.frame, np.arange(len(objects)), objects.crop_outputs
+        if frame.crop_fingerprint:
+            return cls(frame.crop_fingerprint, rows, outputs[:, :-2], outputs[:, -2:])
+        return cls(frame.fingerprint, rows, objects.embeddings)
 
     def given_to(self, objects: Detections) -> Detections:
         """Return the objects, all of which are sighted, with these embeddings for their own."""

@@ -97,13 +97,14 @@ class CropEmbedder:
     def embed_candidates(
         self, candidates: Detections, image: np.ndarray, nms: NmsSettings
     ) -> Detections:
-        """Give each candidate the embedding of the object that it will be after NMS."""
+        """Give each candidate the `crop_outputs` of the object that it will be after NMS."""
         objects = suppress(replace(candidates, tracks=np.arange(len(candidates))), nms)
-        embedded, owners = self.embed_all(objects, image), np.empty(0, int)
+        outputs, owners = np.hstack(self._run(cut_crops(image, objects.boxes))), np.empty(0, int)
         if len(objects):
             owners = boxes.iou(candidates.boxes[:, None], objects.boxes).argmax(axis=1)
             owners[objects.tracks] = np.arange(len(objects))
-        return embedded._replace(embeddings=embedded.embeddings[owners]).given_to(candidates)
+        frame = candidates.frame._replace(crop_fingerprint=self.info.fingerprint)
+        return replace(candidates, frame=frame, crop_outputs=outputs[owners])
 
     def _run(self, crops: np.ndarray) -> Embedded:
         self.engine.prepare()

@@ -7,6 +7,7 @@ import re
 import time
 import uuid
 from collections import deque
+from collections.abc import Collection
 from typing import Any
 
 import rclpy
@@ -38,9 +39,10 @@ class Sender:
         if (found := _CHALLENGE.search(message.data)) and found[1] not in self.challenges:
             self.challenges.append(found[1])
 
-    def __call__(self, command: str) -> None:
-        """Send a command."""
-        self.publisher.publish(TYPES[NOTE](data=signed(command, self.challenges)))
+    def __call__(self, command: str, but_for: Collection[str] = ()) -> None:
+        """Send a command, signed for all challenges but those given."""
+        challenges = [one for one in self.challenges if one not in but_for]
+        self.publisher.publish(TYPES[NOTE](data=signed(command, challenges)))
 
 
 def send_once(command: str, namespace: str) -> str:
@@ -57,8 +59,9 @@ def send_once(command: str, namespace: str) -> str:
         send, executor = Sender(node), SingleThreadedExecutor(context=context)
         node.create_subscription(TYPES[NOTE], topics.REPLIES, replies.append, RESULT_QOS)
         executor.add_node(node)
-        deadline, heard, since, sent = time.monotonic() + _PATIENCE, (0, 0), 0.0, False
-        while not (sent and replies):
+        deadline, heard, since = time.monotonic() + _PATIENCE, (0, 0), 0.0
+        asked: set[str] = set()
+        while not (asked and replies):
             executor.spin_once(0.05)
             now, state = (
                 time.monotonic(),
@@ -66,10 +69,12 @@ def send_once(command: str, namespace: str) -> str:
             )
             if state != heard:
                 heard, since = state, now
-            if all(heard) and not sent and now - since > _SETTLING:
-                replies.clear()
-                send(command)
-                sent, deadline = True, now + _PATIENCE
+            # The node that takes the command may be found late. None is asked twice.
+            if all(heard) and set(send.challenges) - asked and now - since > _SETTLING:
+                if not asked:
+                    replies.clear()
+                send(command, asked)
+                asked, deadline = set(send.challenges), now + _PATIENCE
             if now > deadline:
                 raise UserError(
                     f"no reply from {node.get_namespace()}; check the link and --namespace"
