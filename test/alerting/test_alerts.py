@@ -107,9 +107,16 @@ def test_an_object_along_the_frames_edge_counts_as_whole_if_it_is(whole, count):
 def test_what_is_labelled_unknown_has_an_alert(score):
     flight = Flight()
     for _ in range(30):
-        [label] = flight.see([STRANGE], 0.1, score=score, real=1)
+        [label] = flight.see([STRANGE], 0.1, score=score, real=2.5)
         assert is_unknown(label) == bool(flight.alerts)
     assert flight.alerts
+
+
+def test_a_doubtful_object_is_searched_for_but_is_not_called_unknown():
+    guard, search = Flight(), Flight(alert_on="vehicle")
+    for flight in (guard, search):
+        assert flight.see([STRANGE], 4, score=0.4, real=0.5) == ["vehicle"]
+    assert (len(guard.alerts), len(search.alerts)) == (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ _MEMORY = 2.0  # seconds; a longer look at the same thing tells no more
 _EVEN_SCORE = 0.2  # at which a detection is as likely to be an object as not
 _SUREST_CROP = 4.0  # log odds; the crop embedder's count as much as the detector's
 _PROOF = 0.6  # log odds times seconds
+# Log odds. Of held-out detections, 6% of the familiar ones are no object, and 41% of the novel ones.
+_NOVEL_DOUBT = 2.0
 _CROP_PATIENCE = 1.5  # seconds after which a track is decided without a crop
 _ENOUGH_VIEWS, _HASTE = 6.0, 0.8  # whole ones; each that a track lacks raises its bar by so much
 
@@ -52,7 +54,8 @@ def decide(
     seconds = np.full(len(slots), np.inf) if still else tracks.seconds[slots] + 1e-6
     odds = np.log(scores / (1 - scores) * (1 - _EVEN_SCORE) / _EVEN_SCORE)
     odds += tracks.object_logits[slots].clip(-_SUREST_CROP, _SUREST_CROP)
-    proven = odds * np.minimum(seconds, _MEMORY) > _PROOF
+    needed = _PROOF / np.minimum(seconds, _MEMORY)
+    proven = odds > needed
     proven &= (tracks.views[slots] > 0) | (seconds > _CROP_PATIENCE)
     floors = (seconds >= settings.alert_seconds) & (tracks.scores[slots] >= settings.alert_score)
     tracks.confirmed[slots] = confirmed = proven & floors
@@ -60,5 +63,6 @@ def decide(
     margins, bar = tracks.margins[slots], math.log(false_unknown_rate / settings.false_alert_rate)
     lacking = 0 if still else np.maximum(_ENOUGH_VIEWS - tracks.weights[slots], 0)
     novel = (margins > bar + _HASTE * lacking) & (novelty_of(margins) > settings.alert_novelty)
-    novel &= tracks.legible[slots]
+    doubt = _NOVEL_DOUBT * (tracks.object_logits[slots] != 0)  # where the crop embedder has a say
+    novel &= tracks.legible[slots] & (odds - doubt > needed)
     tracks.unknown[slots] = (confirmed & novel) | (tracks.unknown[slots] & (margins > 0))
