@@ -17,7 +17,7 @@ _MEMORY = 2.0  # seconds; a longer look at the same thing tells no more
 _EVEN_SCORE = 0.2  # at which a detection is as likely to be an object as not
 _SUREST_CROP = 4.0  # log odds; the crop embedder's count as much as the detector's
 _PROOF = 0.6  # log odds times seconds
-# Log odds. Of held-out detections, 6% of the familiar ones are no object, and 41% of the novel ones.
+# Log odds. Of held-out detections, 6% of the familiar are no object, and 41% of the novel.
 _NOVEL_DOUBT = 2.0
 _CROP_PATIENCE = 1.5  # seconds after which a track is decided without a crop
 _ENOUGH_VIEWS, _HASTE = 6.0, 0.8  # whole ones; each that a track lacks raises its bar by so much
