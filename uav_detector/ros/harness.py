@@ -77,7 +77,19 @@ class Harness:
             self.node.destroy_publisher(self._camera)
         self._camera = self.node.create_publisher(TYPES[msgtype], topics.IMAGE, qos)
         self._encode = to_image if msgtype == IMAGE else to_compressed_image
+        linked: set[str] = set()
+
+        def note(report: Any) -> None:
+            for status in report.status:
+                if any(v.key == "crop_listeners" and v.value != "0" for v in status.values):
+                    linked.add(status.hardware_id)
+
+        kind = TYPES[topics.DIAGNOSTICS_TYPE]
+        reports = self.node.create_subscription(kind, topics.DIAGNOSTICS, note, RESULT_QOS)
         self.prove()
+        # Crops go past the node in between, so a frame does not prove their way.
+        self.wait_for("the crops' way", lambda: self.node.get_namespace() in linked)
+        self.node.destroy_subscription(reports)
         return self._camera
 
     def prove(self) -> None:

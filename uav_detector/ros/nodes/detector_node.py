@@ -154,6 +154,7 @@ class DetectorNode(StageNode):
             **super().values(),
             "dropped": self._dropped,
             "full_frames": self._detector.full_frames,
+            "crop_listeners": self._embeddings.get_subscription_count(),
             "engine": self._engine.name,
             "model": f"{self._engine.info.architecture} {self._engine.info.fingerprint}",
         }
