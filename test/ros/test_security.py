@@ -90,7 +90,8 @@ def test_the_operator_answers_and_sets_and_both_outlast_a_respawn(nodes, folder,
     nodes.wait_for("the command", lambda: overheard)
     assert "out of date" in answer(nodes, overheard[0].data, sign=False)
     assert answer(nodes, f"ack {track}") == f"acknowledged track {track}"
-    assert succeeds(*send, "set", "ground_height", "-12") == "ground_height is now -12.0\n"
+    printed = succeeds(*send, "set", "ground_height", "-12")  # Fast DDS may log before it
+    assert printed.splitlines()[-1] == "ground_height is now -12.0"
     assert "cannot be set in flight" in fails(*send, "set", "model", "convnext")
 
     kill(nodes, "classifier_node")
