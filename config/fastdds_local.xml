@@ -3,7 +3,7 @@
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <!-- Its errors would go to standard output, into the JSON of `doctor`. -->
   <log>
-    <use_default>false</use_default>
+    <use_default>FALSE</use_default>
     <consumer>
       <class>StdoutErrConsumer</class>
     </consumer>
